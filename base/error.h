@@ -1,0 +1,20 @@
+// Errors as values: library code describes what went wrong and the caller decides what to do.
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+#include <stdbool.h>
+
+typedef struct Error {
+    char text[512];
+} Error;
+
+__attribute__((format(printf, 2, 3))) void error_set(Error *error, const char *format, ...);
+
+// Puts a place ("kernel.co", "bundle 3") and ": " in front of the text.
+__attribute__((format(printf, 2, 3))) void error_prefix(Error *error, const char *format, ...);
+
+// Both are false, so that a failing function can end with `return fail(error, ...)`.
+#define fail(...) (error_set(__VA_ARGS__), false)
+#define fail_in(...) (error_prefix(__VA_ARGS__), false)
+
+#endif

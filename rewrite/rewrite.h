@@ -1,0 +1,86 @@
+// Rewrites one code object.
+#ifndef REWRITE_REWRITE_H
+#define REWRITE_REWRITE_H
+
+#include "base/arena.h"
+#include "elf/function.h"
+
+typedef struct CodeObject CodeObject;
+
+typedef enum Pass {
+    PASS_SET_INACTIVE,
+    PASS_FOLD,
+    PASS_EXEC,
+    PASS_COPIES,
+    PASS_WAITS,
+    PASS_BRANCHES,
+    PASS_PAIRS,
+    PASS_COUNT
+} Pass;
+
+enum { ALL_PASSES = (1 << PASS_COUNT) - 1, MAX_RULES = 48 };
+
+const char *pass_name(Pass pass);
+const char *pass_summary(Pass pass);
+
+// Rules are numbered from 0 to rule_count() - 1.
+unsigned rule_count(void);
+const char *rule_name(unsigned rule);
+Pass rule_pass(unsigned rule);
+
+typedef struct RewriteOptions {
+    unsigned passes; // a bit for each Pass
+    bool repair;
+    bool list_edits; // otherwise only repairs are listed
+    unsigned wave_size;
+    unsigned threads;
+    bool (*selects)(const void *context, const Function *function); // NULL selects all
+    const void *context;
+} RewriteOptions;
+
+typedef struct Edit {
+    unsigned rule;
+    bool is_repair;
+    uint64_t address;           // in the input
+    const char *before, *after; // instructions separated by "; "
+} Edit;
+
+// A set-inactive whose SCC is read afterwards and that was left as it is.
+typedef struct Warning {
+    bool needs_repair; // the code is wrong; otherwise its intent is unclear
+    uint64_t address;
+    const char *text;
+} Warning;
+
+typedef enum Outcome {
+    OUTCOME_UNSELECTED,
+    OUTCOME_UNCHANGED, // nothing to gain
+    OUTCOME_CHANGED,   // and proven
+    OUTCOME_LEFT_ALONE,
+    OUTCOME_NOT_PROVEN, // written unchanged
+} Outcome;
+
+// Trailing padding is not counted; s_nop elsewhere is.
+typedef struct CodeSize {
+    uint64_t instructions, bytes;
+    double weighted; // instructions, each counting eightfold for every loop around it, up to four deep
+} CodeSize;
+
+typedef struct FunctionReport {
+    Outcome outcome;
+    const char *reason; // if left alone or not proven: a fixed phrase, to group by
+    const char *detail; // and the place or value, or NULL
+    CodeSize before, after;
+    uint32_t rule_uses[MAX_RULES];
+    const Edit *edits;
+    size_t edit_count;
+    const Warning *warnings;
+    size_t warning_count;
+} FunctionReport;
+
+// `image` holds a copy of the object's bytes and receives the changes; NULL makes it a dry run with the same reports.
+// `*reports` has one for each of the object's functions, and lives in `arena`, which need not be inside arena_run.
+bool rewrite_object(Arena *arena, const CodeObject *object, const RewriteOptions *options, uint8_t *image,
+                    FunctionReport **reports, Error *error);
+
+#endif

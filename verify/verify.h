@@ -1,0 +1,18 @@
+// Decides whether two functions behave alike, from their bytes alone.
+#ifndef VERIFY_VERIFY_H
+#define VERIFY_VERIFY_H
+
+#include "base/arena.h"
+#include "elf/function.h"
+
+typedef struct Proof {
+    bool proven;
+    uint32_t repair_count;         // set-inactive idioms of A that had to keep SCC for B to match
+    uint64_t address_a, address_b; // if not proven: where
+    char reason[256];              // and what differs
+} Proof;
+
+// Both run with the target's wave size. Allocations are released before it returns.
+Proof verify_function(Arena *arena, const Target *target, const Function *a, const Function *b);
+
+#endif

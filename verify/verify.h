@@ -15,4 +15,11 @@ typedef struct Proof {
 // Both run with the target's wave size. Allocations are released before it returns.
 Proof verify_function(Arena *arena, const Target *target, const Function *a, const Function *b);
 
+// Whether two addresses outside the functions, one in A's file and one in B's, reach the same thing.
+typedef bool (*SamePlace)(const void *context, uint64_t address_a, uint64_t address_b);
+
+// The same for functions of different builds. No repair is accepted.
+Proof verify_moved_function(Arena *arena, const Target *target, const Function *a, const Function *b,
+                            SamePlace same_place, const void *context);
+
 #endif

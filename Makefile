@@ -4,7 +4,7 @@ PYTHON ?= python3
 
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
 ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -I. -Iinclude -pthread $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LIBS = -ldw -lelf -lmsgpackc -lzstd -lz -lmd -ljansson -lstdc++ -pthread
+LIBS = -ldw -lelf -lmsgpackc -lzstd -lz -lmd -ljansson -lsupc++ -pthread
 
 ROOMS = base isa elf decode encode analysis verify rewrite audit api
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
@@ -35,13 +35,18 @@ $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(SUPPORT) $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
-test: all $(TESTS) $(TOOLS)
+# Each may add prerequisites to `test-programs`, and targets of its own.
+-include tests/fuzz/fuzz.mk tests/wave/wave.mk tests/llvm/llvm.mk bench/bench.mk
+
+test-programs: all $(TESTS) $(TOOLS)
+
+test: test-programs
 	set -e; for each in $(TESTS); do BUILD=$(BUILD) $$each; done
 	BUILD=$(BUILD) $(PYTHON) -m unittest discover -s tests -p '*_test.py'
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all test clean
+.PHONY: all test test-programs clean
 .SECONDARY:
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -10,9 +10,11 @@ typedef struct Kernel Kernel;
 typedef struct Relocation {
     uint32_t offset; // from the function's entry
     uint32_t type;
-    bool pc_relative; // its value is symbol + addend - place
-    const char *symbol;
+    bool pc_relative;   // its value is symbol + addend - place
+    const char *symbol; // for a section's symbol, the section's name
     int64_t addend;
+    bool is_defined;         // the symbol is in this object
+    uint64_t symbol_address; // and there
 } Relocation;
 
 // A local symbol inside a function. It moves with its instruction.
@@ -23,6 +25,8 @@ typedef struct Label {
 
 typedef struct Function {
     const char *name;
+    const char *const *aliases; // its other names
+    uint32_t alias_count;
     uint64_t address; // of its first instruction; no two functions share one, even in an unlinked object
     const uint8_t *bytes;
     uint32_t size;

@@ -1,28 +1,92 @@
-// An AMDGPU code object in memory: its target and its functions.
+// An AMDGPU code object in memory: its target, its functions and its data.
 #ifndef ELF_OBJECT_H
 #define ELF_OBJECT_H
 
 #include "base/error.h"
 #include "elf/function.h"
 
+typedef enum SectionKind {
+    SECTION_CODE,
+    SECTION_DATA,  // loaded, and the program's own: .rodata, .data, .bss, .init_array
+    SECTION_GOT,   // slots that the loader fills
+    SECTION_DEBUG, // DWARF and frame data, with their relocations
+    SECTION_OTHER, // symbols, relocations, notes and the like
+} SectionKind;
+
+// The sections of an unlinked object all claim address 0, so its loaded ones are given addresses one after another,
+// the first code section at 0.
+typedef struct Section {
+    const char *name;
+    SectionKind kind;
+    bool is_loaded, is_writable;
+    uint64_t address, size;
+    const uint8_t *bytes; // NULL if the file holds none, as for .bss
+} Section;
+
+typedef enum SymbolKind { SYMBOL_FUNCTION, SYMBOL_DATA, SYMBOL_DESCRIPTOR, SYMBOL_LABEL } SymbolKind;
+
+// A named symbol in a loaded section.
+typedef struct Symbol {
+    const char *name;
+    SymbolKind kind;
+    bool is_global;
+    uint64_t address, size;
+    const Section *section;
+    const uint8_t *bytes; // `size` of them, or NULL as for its section
+} Symbol;
+
+// Bytes of data that the loader or the linker fills in: a GOT slot, a table of pointers.
+typedef struct Pointer {
+    uint64_t place;
+    uint32_t type; // of the relocation
+    uint8_t size;
+    bool is_defined;    // it points into this object
+    uint64_t target;    // and there
+    const char *symbol; // the name that the relocation gives, or ""
+    int64_t addend;
+} Pointer;
+
 typedef struct CodeObject {
     const uint8_t *bytes;
     size_t size;
     Target target;
-    unsigned version; // of the code object format, 2 to 6
+    const char *target_id; // "gfx90a:sramecc+:xnack-"
+    unsigned version;      // of the code object format, 2 to 6
     bool is_linked;
+    bool has_debug_info;
     Function *functions; // in address order; symbols that share an address are one function
     size_t function_count;
+    const Section *sections; // by their index in the file
+    size_t section_count;
+    const Symbol *symbols; // in address order; one that is in both symbol tables is here once
+    size_t symbol_count;
+    const Pointer *pointers; // by place
+    size_t pointer_count;
+    struct ObjectTables *tables; // private to elf/
 } CodeObject;
 
-// `bytes` is only read, and must outlive the object. NULL on failure.
+// `bytes` is only read, and must outlive the object. NULL on failure. An open object may be used by many threads.
 CodeObject *object_open(const uint8_t *bytes, size_t size, Error *error);
 void object_close(CodeObject *object);
+
+// What lies at an address. Each is NULL if nothing does, and takes logarithmic time.
+const Section *object_section_at(const CodeObject *object, uint64_t address);
+const Function *object_function_at(const CodeObject *object, uint64_t address); // the one whose `size` covers it
+const Symbol *object_symbol_at(const CodeObject *object, uint64_t address);     // that covers it or starts there
+const Pointer *object_pointer_at(const CodeObject *object, uint64_t place);
+
+// By any of its names, in linear time. NULL if there is none.
+const Function *object_function_named(const CodeObject *object, const char *name);
 
 // Writes the patches, one for each function, into `image` (a copy of the object's bytes; NULL for a dry run), with the
 // symbols, relocations and debug information that must follow them. Where that cannot be done for a function, nothing
 // of it is written and `refusals[index]` says why, in a fixed phrase; the others are set to NULL.
 bool object_patch(const CodeObject *object, const FunctionPatch *patches, unsigned threads, uint8_t *image,
                   const char **refusals, Error *error);
+
+// Whether `b` is `a` but for the bytes in its functions' room and what must follow them: the sizes of their symbols,
+// their labels and relocations, and debug sections. If so, the functions pair by index. If not, `difference` says
+// where.
+bool object_same_outside_code(const CodeObject *a, const CodeObject *b, Error *difference);
 
 #endif

@@ -1,0 +1,44 @@
+// Mapped input, and output that appears whole or not at all.
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+// Errors of this file's functions begin with the path.
+typedef struct Input {
+    const uint8_t *bytes;
+    size_t size;
+    unsigned permissions;
+    bool is_mapped; // bytes of a caller's own buffer are not
+} Input;
+
+bool input_open(Input *input, const char *path, Error *error);
+void input_close(Input *input);
+
+// Says that a part has been read, so that its pages stop counting as this process's memory. It stays readable.
+void input_evict(const Input *input, size_t offset, size_t size);
+
+typedef struct Output Output;
+
+// For a new file that takes after no other: 0666 less the umask.
+#define DEFAULT_PERMISSIONS (~0U)
+
+// Nothing shows at `path` before output_commit. If `path` is a symbolic link, the file that it names is replaced.
+Output *output_to_file(const char *path, unsigned permissions, Error *error);
+Output *output_to_memory(Error *error);
+
+// Several threads may write different parts at once.
+bool output_write(Output *output, uint64_t offset, const void *bytes, size_t size, Error *error);
+
+// Each ends the output, whether it succeeds or not. output_take is for one in memory: the caller frees the bytes.
+bool output_commit(Output *output, Error *error);
+uint8_t *output_take(Output *output, size_t *size);
+void output_discard(Output *output); // NULL is allowed
+
+// All three steps at once.
+bool file_write(const char *path, unsigned permissions, const void *bytes, size_t size, Error *error);
+
+#endif

@@ -17,6 +17,7 @@ typedef struct Block {
     uint32_t loop;      // the header of its innermost loop (itself, for a header), or NO_INDEX
     uint32_t outer;     // for a header: the header of the loop around its own, or NO_INDEX
     uint32_t depth;     // how many loops it is in
+    uint32_t loop_end;  // for a header: the rank after its loop's last block
     bool is_entry;
     bool is_header;      // an edge reaches it from a block of the same or a later rank
     bool is_irreducible; // a header whose loop can also be entered elsewhere

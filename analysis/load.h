@@ -17,7 +17,7 @@ typedef enum LoadFault {
     LOAD_TOO_LONG,
 } LoadFault;
 
-enum { MAX_FUNCTION_BYTES = 64 << 20 };
+enum { MAX_FUNCTION_BYTES = 16 << 20 };
 
 typedef struct LoadResult {
     LoadFault fault;

@@ -16,6 +16,8 @@ typedef enum Flow {
     FLOW_END,    // the wave ends
 } Flow;
 
+static inline bool flow_continues(Flow flow) { return flow == FLOW_NEXT || flow == FLOW_BRANCH || flow == FLOW_CALL; }
+
 typedef enum SiteFlag {
     SITE_ENTRY = 1,       // execution can start here, and its offset must stay
     SITE_PC_RELATIVE = 2, // part of a PcRelative, from the s_getpc to the last addition: it must stay as it is

@@ -1,0 +1,30 @@
+// What load.c and flow.c share while one function is being loaded.
+#ifndef ANALYSIS_LOADER_H
+#define ANALYSIS_LOADER_H
+
+#include "analysis/load.h"
+#include "isa/settings.h"
+
+typedef struct Loader {
+    Arena *arena;
+    const Function *function;
+    Code *code;
+    uint32_t *index_of_word; // NO_INDEX inside an instruction
+    uint8_t *faults;         // a LoadFault for each instruction; those that turn out to be trailing data do not count
+    bool *is_join;           // something other than the instruction before leads here
+    bool reaches_undecoded;
+    LIST(PcRelative) references;
+} Loader;
+
+void loader_fault(Loader *loader, LoadFault fault, uint32_t index);
+
+// The instruction that starts at this offset, or NO_INDEX.
+uint32_t loader_index_at(const Loader *loader, uint64_t offset);
+
+// Fills in each site's flow and target, and the PC-relative addresses.
+void loader_resolve_flow(Loader *loader);
+
+// Once the code's extent is known: an address inside it may only be taken in order to jump there.
+void loader_check_references(Loader *loader);
+
+#endif

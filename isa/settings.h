@@ -1,0 +1,17 @@
+// Settings in hardware registers that change what other instructions do.
+#ifndef ISA_SETTINGS_H
+#define ISA_SETTINGS_H
+
+#include "isa/inst.h"
+
+typedef enum Setting {
+    SETTING_INDEXING,
+    SETTING_VSKIP,
+    SETTING_VGPR_BANKS,
+    SETTING_EXPERT_SCHEDULING,
+} Setting;
+
+// Whether this s_setreg may turn the setting on.
+bool setreg_may_set(const Target *target, const Inst *setreg, Setting setting);
+
+#endif

@@ -9,7 +9,29 @@ typedef struct Hazard {
     uint32_t producer; // an instruction index, or NO_INDEX for code before the entry or in a callee
     uint32_t consumer; // an instruction index, or NO_INDEX for code after a return or in a callee
     uint32_t missing;  // wait states or VALUs that are lacking; 0 where a guard is
+    uint32_t place;    // the consumer, or the call or return that leads to it; never NO_INDEX
 } Hazard;
+
+typedef LIST(Hazard) HazardList;
+
+typedef enum HazardScope {
+    HAZARDS_CERTAIN,  // what is worth telling a user: both ends in this function, by rules that compilers keep
+    HAZARDS_POSSIBLE, // by every rule, and whatever unknown callers and callees may do
+} HazardScope;
+
+// In order of `place`. Unreachable code has none.
+HazardList hazards_list(Arena *arena, const Code *code, const Cfg *cfg, HazardScope scope);
+
+// The hazards, or the uncovered accesses, of one version of a function.
+typedef struct HazardSide {
+    const Code *code;
+    HazardList list;
+} HazardSide;
+
+// A hazard of `b` that `a` does not have as badly, or NULL; so `a` need not be listed if `b` has none. `partners` has,
+// for each instruction of `b`, the one of `a` that it is known to stand for, or NO_INDEX. Any may be left out: those
+// are looked for between the partners of their neighbours.
+const Hazard *hazards_find_worse(Arena *arena, const HazardSide *a, const HazardSide *b, const uint32_t *partners);
 
 typedef struct Hazards Hazards;
 
@@ -17,7 +39,8 @@ typedef struct Hazards Hazards;
 Hazards *hazards_open(Arena *arena, Code *code, const Cfg *cfg);
 
 // Whether these changes, ascending by index and made together, leave every hazard, guard, clause and group at least as
-// safe as it needs to be or was before. If so the caller must make them; `code` is left as it was.
+// safe as it needs to be or was before. If so the caller must make them; `code` is left as it was. It may allocate
+// from the arena of hazards_open, and keeps what it allocates.
 bool hazards_permit(Hazards *hazards, const Change *changes, size_t count, Hazard *refusal);
 
 #endif

@@ -1,0 +1,59 @@
+// The counters of outstanding memory operations, and what a wait instruction asks of each.
+#ifndef ANALYSIS_WAIT_COUNTS_H
+#define ANALYSIS_WAIT_COUNTS_H
+
+#include "isa/inst.h"
+
+typedef enum Counter {
+    COUNTER_LOAD,  // vmcnt, loadcnt
+    COUNTER_STORE, // vscnt, storecnt
+    COUNTER_LDS,   // lgkmcnt, dscnt
+    COUNTER_EXPORT,
+    COUNTER_SAMPLE, // this and the rest: from gfx12 on
+    COUNTER_BVH,
+    COUNTER_SCALAR,    // kmcnt
+    COUNTER_TRANSLATE, // xcnt
+    COUNTER_ASYNC,
+    COUNTER_TENSOR,
+    COUNTER_COUNT
+} Counter;
+
+enum { ANY_COUNT = UINT8_MAX };
+
+// For each counter, at most how many operations are outstanding.
+typedef struct WaitCounts {
+    uint8_t of[COUNTER_COUNT];
+} WaitCounts;
+
+// ANY_COUNT everywhere.
+WaitCounts wait_counts_any(void);
+
+// What holds once this instruction has issued: ANY_COUNT for each counter that it does not wait on.
+WaitCounts wait_counts(const Target *target, const Inst *inst);
+
+// Makes a wait ask for exactly `counts`. False, with `inst` unchanged, if its opcode cannot.
+bool wait_set_counts(const Target *target, Inst *inst, WaitCounts counts);
+
+// What two waits in a row ask for.
+static inline WaitCounts wait_counts_both(WaitCounts first, WaitCounts second) {
+    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
+        if (second.of[counter] < first.of[counter])
+            first.of[counter] = second.of[counter];
+    return first;
+}
+
+// A counter on which `given` waits for less than `needed` does, or COUNTER_COUNT.
+static inline Counter wait_counts_weaker(WaitCounts given, WaitCounts needed) {
+    unsigned counter = 0;
+    while (counter < COUNTER_COUNT && given.of[counter] <= needed.of[counter])
+        counter++;
+    return (Counter)counter;
+}
+
+// The highest value of the counter's field, which waits for nothing; 0 if the target lacks the counter.
+unsigned counter_capacity(const Target *target, Counter counter);
+
+// As the target's assembly spells it: "vmcnt", "loadcnt".
+const char *counter_name(const Target *target, Counter counter);
+
+#endif

@@ -28,17 +28,23 @@ typedef struct Output Output;
 
 // Nothing shows at `path` before output_commit. If `path` is a symbolic link, the file that it names is replaced.
 Output *output_to_file(const char *path, unsigned permissions, Error *error);
+// For a name that an input chose: a link at `path` is itself replaced.
+Output *output_over_link(const char *path, Error *error);
 Output *output_to_memory(Error *error);
 
 // Several threads may write different parts at once.
 bool output_write(Output *output, uint64_t offset, const void *bytes, size_t size, Error *error);
 
-// Each ends the output, whether it succeeds or not. output_take is for one in memory: the caller frees the bytes.
+// Each ends the output, whether it succeeds or not. output_take is for one in memory: the caller frees the bytes,
+// which are NULL if memory ran out.
 bool output_commit(Output *output, Error *error);
 uint8_t *output_take(Output *output, size_t *size);
 void output_discard(Output *output); // NULL is allowed
 
-// All three steps at once.
+// Writes all of an output and commits it. NULL, from a failed start, fails and leaves `error` as it is.
+bool output_finish(Output *output, const void *bytes, size_t size, Error *error);
+
+// All steps at once.
 bool file_write(const char *path, unsigned permissions, const void *bytes, size_t size, Error *error);
 
 #endif

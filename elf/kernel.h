@@ -64,6 +64,9 @@ typedef struct Metadata {
 // Rewriting does not need the metadata note, so it is only parsed here. Call it inside arena_run.
 bool metadata_read(Arena *arena, const CodeObject *object, Metadata *metadata, Error *error);
 
+// Sorts the items where they are.
+Properties properties_sorted(Property *items, size_t count);
+
 // NULL if there is no such key.
 const char *property_value(Properties properties, const char *key);
 

@@ -30,6 +30,7 @@ typedef struct Symbol {
     const char *name;
     SymbolKind kind;
     bool is_global;
+    bool has_header; // a version 2 kernel: its code follows a header
     uint64_t address, size;
     const Section *section;
     const uint8_t *bytes; // `size` of them, or NULL as for its section
@@ -51,7 +52,7 @@ typedef struct CodeObject {
     size_t size;
     Target target;
     const char *target_id; // "gfx90a:sramecc+:xnack-"
-    unsigned version;      // of the code object format, 2 to 6
+    unsigned version;      // of the code object format, 2 to 6; 0 for Mesa, PAL and no ABI
     bool is_linked;
     bool has_debug_info;
     Function *functions; // in address order; symbols that share an address are one function

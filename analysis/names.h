@@ -1,0 +1,64 @@
+// Names for 32-bit values: equal names mean equal values. Names of lane masks also know a mask that they lie inside.
+#ifndef ANALYSIS_NAMES_H
+#define ANALYSIS_NAMES_H
+
+#include "base/arena.h"
+#include "isa/opcode.h"
+
+// Names are handed out in rising order. The name of a 64-bit mask is that of its low half; the next is its high half.
+typedef uint32_t Name;
+
+enum { NAME_UNKNOWN, NAME_ZERO, NAME_ONES };
+
+typedef struct NameInfo {
+    uint32_t constant;
+    Name superset;   // NAME_ONES if nothing better is known
+    Name complement; // if not NAME_UNKNOWN, this mask is exactly superset & ~complement
+    uint16_t holder; // a register that was given this value, and may still have it
+    uint8_t depth;   // steps to NAME_ONES
+    bool is_constant;
+} NameInfo;
+
+typedef struct Names {
+    Arena *arena;
+    unsigned mask_words;
+    NameInfo *info;
+    uint32_t count, capacity;
+    struct NameBucket *buckets;
+    uint32_t bucket_count, buckets_used;
+} Names;
+
+// A computation is known by a 64-bit fingerprint of its operation and inputs. The passes rely on two not colliding;
+// the checker does not.
+static inline uint64_t fingerprint(uint64_t so_far, uint64_t part) {
+    uint64_t mixed = (so_far ^ part) * UINT64_C(0x9e3779b97f4a7c15);
+    return (mixed ^ mixed >> 29) + UINT64_C(0x632be59bd9b4e019);
+}
+
+void names_open(Names *names, Arena *arena, unsigned wave_size, uint32_t expected);
+
+// The first of `count` new names.
+Name names_fresh(Names *names, unsigned count);
+Name names_constant(Names *names, uint32_t bits);
+
+// The first of the `count` names of a computation's results.
+Name names_computed(Names *names, uint64_t computation, unsigned count);
+
+// Records that a new mask has no lane outside `superset`.
+void mask_bound(Names *names, Name mask, Name superset);
+
+static inline bool mask_inside(const Names *names, Name mask, Name outer) {
+    if (mask == outer || outer == NAME_ONES || mask == NAME_ZERO)
+        return true;
+    while (names->info[mask].depth > names->info[outer].depth)
+        mask = names->info[mask].superset;
+    return mask == outer;
+}
+
+// The narrowest known mask that holds both.
+Name mask_around(const Names *names, Name first, Name second);
+
+// The result of a bitwise Meaning. `exec` only picks which superset to remember where there are two.
+Name mask_combine(Names *names, Meaning meaning, Name a, Name b, Name exec);
+
+#endif

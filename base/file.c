@@ -329,3 +329,16 @@ bool output_finish(Output *output, const void *bytes, size_t size, Error *error)
 bool file_write(const char *path, unsigned permissions, const void *bytes, size_t size, Error *error) {
     return output_finish(output_to_file(path, permissions, error), bytes, size, error);
 }
+
+bool folder_make(const char *path, Error *error) {
+    char part[PATH_MAX];
+    size_t end = 0;
+    do {
+        end += strspn(path + end, "/");
+        end += strcspn(path + end, "/");
+        (void)snprintf(part, sizeof part, "%.*s", (int)end, path);
+        if (mkdir(part, 0777) != 0 && errno != EEXIST)
+            return fail_with_errno(error, path, "create");
+    } while (path[end]);
+    return true;
+}

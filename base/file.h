@@ -44,6 +44,9 @@ void output_discard(Output *output); // NULL is allowed
 // Writes all of an output and commits it. NULL, from a failed start, fails and leaves `error` as it is.
 bool output_finish(Output *output, const void *bytes, size_t size, Error *error);
 
+// Makes a folder and those above it, unless they exist.
+bool folder_make(const char *path, Error *error);
+
 // All steps at once.
 bool file_write(const char *path, unsigned permissions, const void *bytes, size_t size, Error *error);
 

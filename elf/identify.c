@@ -20,7 +20,7 @@ typedef enum Setting { SETTING_UNSUPPORTED, SETTING_ANY, SETTING_OFF, SETTING_ON
 
 bool is_elf(const uint8_t *bytes, size_t size) { return starts_with(bytes, size, ELFMAG); }
 
-static unsigned machine_of(const uint8_t *bytes, size_t size) {
+unsigned machine_of(const uint8_t *bytes, size_t size) {
     size_t field = offsetof(Elf64_Ehdr, e_machine);
     return is_elf(bytes, size) && size >= field + 2 ? (unsigned)load_le(bytes + field, 2) : EM_NONE;
 }
@@ -63,7 +63,7 @@ const char *describe_foreign(const uint8_t *bytes, size_t size) {
     static const struct {
         const char *magic, *description;
     } KINDS[] = {
-        {"!<arch>\n", "a static archive (rewrite its members, or what is linked from it)"},
+        {"!<arch>\n", "a static archive"},
         {"!<thin>\n", "a thin archive (rewrite its members, or what is linked from it)"},
         {"\x50\xed\x55\xba", "an NVIDIA fat binary"},
         {"\x1f\x8b", "gzip data"},

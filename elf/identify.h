@@ -6,6 +6,7 @@
 #include "isa/target.h"
 
 bool is_elf(const uint8_t *bytes, size_t size);
+unsigned machine_of(const uint8_t *bytes, size_t size); // EM_NONE if it is not an ELF file
 bool is_amdgpu_elf(const uint8_t *bytes, size_t size);
 bool is_bitcode(const uint8_t *bytes, size_t size);
 bool is_spirv(const uint8_t *bytes, size_t size);

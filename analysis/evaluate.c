@@ -212,8 +212,8 @@ static bool evaluate_by_meaning(Evaluator *evaluator, const Inst *inst, Fact *fa
 // Names the results after the opcode and its inputs. False if one of those has no name.
 static bool evaluate_uninterpreted(Evaluator *evaluator, const Inst *inst, Results *results) {
     Names *names = &evaluator->values->names;
-    uint64_t computation =
-        fingerprint(fingerprint(inst->op | (uint64_t)(uint32_t)inst->immediate << 32, inst->control), inst->literal);
+    uint64_t computation = fingerprint(0, inst->op | (uint64_t)(uint32_t)inst->immediate << 32);
+    computation = fingerprint(fingerprint(computation, inst->control), inst->literal);
     unsigned word_count = 0;
     bool writes_scalar = false;
     bool writes_vector = false;
@@ -232,7 +232,9 @@ static bool evaluate_uninterpreted(Evaluator *evaluator, const Inst *inst, Resul
             Words words = read_registers(evaluator, operand->reg, operand->count);
             part = (uint64_t)words.high << 32 | words.low;
         }
-        computation = fingerprint(computation + ((unsigned)operand->kind << 8 | operand->modifiers), part);
+        if (operand->kind != OPERAND_REGISTER || operand->modifiers)
+            computation = fingerprint(computation, UINT64_MAX - ((unsigned)operand->kind << 8 | operand->modifiers));
+        computation = fingerprint(computation, part);
     }
     Name first_new = names->count;
     Name name = names_computed(names, computation, word_count);

@@ -46,9 +46,12 @@ static Pressure count_live(const Slots *slots, const Name *demand, const RegSet 
     for (unsigned reg = regset_next(&slots->named, 0); reg < REG_COUNT; reg = regset_next(&slots->named, reg + 1)) {
         if (!demand[slots->of[reg]] || !regset_has(written, reg))
             continue;
-        live.sgprs += reg_is_plain_scalar(reg);
-        live.vgprs += reg_is_vector(reg) && !reg_is_agpr(reg);
-        live.agprs += reg_is_agpr(reg);
+        if (reg_is_agpr(reg))
+            live.agprs++;
+        else if (reg_is_vector(reg))
+            live.vgprs++;
+        else if (reg_is_plain_scalar(reg))
+            live.sgprs++;
     }
     return live;
 }

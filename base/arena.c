@@ -10,7 +10,8 @@
 // Tells AddressSanitizer where each allocation ends; without it the macros do nothing.
 #include <sanitizer/asan_interface.h>
 
-enum { CHUNK_BYTES = 1 << 20, ALIGNMENT = alignof(max_align_t) };
+// Chunks start small, since many arenas hold little, and double.
+enum { FIRST_CHUNK_BYTES = 1 << 12, LARGEST_CHUNK_BYTES = 1 << 20, ALIGNMENT = alignof(max_align_t) };
 
 struct ArenaChunk {
     ArenaChunk *next;
@@ -40,7 +41,9 @@ static void enter_next_chunk(Arena *arena, size_t bytes) {
         free(small);
     }
     if (!*link) {
-        size_t size = bytes > CHUNK_BYTES ? bytes : CHUNK_BYTES;
+        size_t size = arena->current ? 2 * arena->current->size : FIRST_CHUNK_BYTES;
+        size = size > LARGEST_CHUNK_BYTES ? LARGEST_CHUNK_BYTES : size;
+        size = size < bytes ? bytes : size;
         ArenaChunk *chunk = malloc(sizeof *chunk + size);
         if (!chunk)
             longjmp(*arena->on_exhausted, 1);

@@ -1,0 +1,28 @@
+# `make bench` prints every table; each part also runs alone. CORPUS=DIR reuses a corpus that was built before.
+CORPUS ?= $(BUILD)/corpus
+BENCH = BUILD=$(BUILD) $(PYTHON) bench/$(1).py $(CORPUS)
+MUTANTS ?= 10000
+
+# One after another even under -j, or they would disturb each other's times.
+bench: all corpus
+	$(call BENCH,gain)
+	$(call BENCH,loops)
+	$(call BENCH,speed)
+
+bench-gain bench-loops bench-speed: bench-%: all corpus
+	$(call BENCH,$*)
+
+corpus:
+	bench/corpus/build $(CORPUS)
+
+corpus-check: all corpus
+	$(call BENCH,check)
+
+corpus-execute: $(BUILD)/tools/execute corpus
+	$(call BENCH,execute)
+
+corpus-mutants: $(BUILD)/tools/mutants corpus
+	$< $(MUTANTS) $(CORPUS)/rocsparse/0[0-4]2-*.co $(CORPUS)/rocrand/*.co $(CORPUS)/rocprim/*.co \
+	    $$(ls $(CORPUS)/clc/*.co | grep -v wave64)
+
+.PHONY: bench bench-gain bench-loops bench-speed corpus corpus-check corpus-execute corpus-mutants

@@ -38,10 +38,13 @@ AddressMap address_map_build(Arena *arena, const CodeObject *object, const Funct
                        .index = index,
                        .patch = &patches[index],
                        .has_size = function->has_size};
-        if (object->has_debug_info)
-            index_stale_ranges(arena, move);
     }
     return (AddressMap){.moves = moves.items, .count = moves.count, .refusals = refusals};
+}
+
+void address_map_index_stale(Arena *arena, AddressMap *map) {
+    for (size_t index = 0; index < map->count; index++)
+        index_stale_ranges(arena, &map->moves[index]);
 }
 
 size_t address_map_seek(const AddressMap *map, uint64_t address) {

@@ -19,7 +19,7 @@ typedef struct Move {
 
 // Each thread needs its own copy, with its own `refusals`.
 typedef struct AddressMap {
-    const Move *moves; // by address
+    Move *moves; // by address
     size_t count;
     const Move *recent;    // most lookups fall in the same function as the one before
     const char **refusals; // by function
@@ -28,6 +28,9 @@ typedef struct AddressMap {
 // Of the patches that have bytes and are not refused. `bias` is added to every address.
 AddressMap address_map_build(Arena *arena, const CodeObject *object, const FunctionPatch *patches,
                              const char **refusals, uint64_t bias);
+
+// Fills in the stale ranges of the moves, which only debug information needs.
+void address_map_index_stale(Arena *arena, AddressMap *map);
 
 // The index of the first move that ends after `address`.
 size_t address_map_seek(const AddressMap *map, uint64_t address);

@@ -1,6 +1,6 @@
 // Writes patched functions into an object, with the symbols and relocations that follow them.
-#include "elf/address_map.h"
 #include "elf/bytes.h"
+#include "elf/debug_info.h"
 #include "elf/tables.h"
 
 typedef struct Patcher {
@@ -81,9 +81,9 @@ static bool apply_patches(void *context, Error *error) {
         return false;
     if (!has_changes)
         return true;
-    for (size_t index = 0; index < object->function_count && object->has_debug_info; index++)
-        if (patcher->patches[index].bytes)
-            patcher->refusals[index] = "its debug information cannot be updated";
+    if (object->has_debug_info && !debug_info_remap(&patcher->arena, object, patcher->patches, patcher->threads,
+                                                    patcher->image, patcher->refusals, error))
+        return false;
     if (!patcher->image)
         return true;
     AddressMap map = address_map_build(&patcher->arena, object, patcher->patches, patcher->refusals, 0);

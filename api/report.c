@@ -1,0 +1,247 @@
+#include "api/report.h"
+
+#include <string.h>
+
+// GcnrTotals while it is being summed.
+typedef struct Tally {
+    GcnrTotals totals;
+    uint64_t rule_uses[MAX_RULES];
+    Chain reasons;
+} Tally;
+
+const char *gcnr_outcome_name(GcnrOutcome outcome) {
+    static const char *const names[] = {"unchanged", "changed", "left alone", "not proven"};
+    return outcome < COUNT_OF(names) ? names[outcome] : NULL;
+}
+
+static GcnrSize public_size(CodeSize size) { return (GcnrSize){size.instructions, size.bytes, size.weighted}; }
+
+static void add_size(GcnrSize *sum, GcnrSize size) {
+    sum->instructions += size.instructions;
+    sum->bytes += size.bytes;
+    sum->weighted += size.weighted;
+}
+
+static const GcnrEdit *keep_edits(Arena *keep, const FunctionReport *report) {
+    Chain edits = {0};
+    for (size_t index = 0; index < report->edit_count; index++) {
+        const Edit *edit = &report->edits[index];
+        *APPEND(keep, &edits, GcnrEdit) = (GcnrEdit){.pass = pass_name(rule_pass(edit->rule)),
+                                                     .rule = rule_name(edit->rule),
+                                                     .address = edit->address,
+                                                     .before = kept_text(keep, edit->before),
+                                                     .after = kept_text(keep, edit->after),
+                                                     .is_repair = edit->is_repair};
+    }
+    return edits.first;
+}
+
+static const GcnrWarning *keep_warnings(Arena *keep, const FunctionReport *report) {
+    Chain warnings = {0};
+    for (size_t index = 0; index < report->warning_count; index++) {
+        const Warning *warning = &report->warnings[index];
+        *APPEND(keep, &warnings, GcnrWarning) =
+            (GcnrWarning){NULL, warning->address, kept_text(keep, warning->text), warning->needs_repair};
+    }
+    return warnings.first;
+}
+
+static void keep_function(Step *step, const Function *function, const FunctionReport *report, const char *reason) {
+    static const GcnrOutcome outcomes[] = {[OUTCOME_UNCHANGED] = GCNR_UNCHANGED,
+                                           [OUTCOME_CHANGED] = GCNR_CHANGED,
+                                           [OUTCOME_LEFT_ALONE] = GCNR_LEFT_ALONE,
+                                           [OUTCOME_NOT_PROVEN] = GCNR_NOT_PROVEN};
+    Arena *keep = step->subject.keep;
+    *APPEND(keep, &step->part->items, GcnrRewritten) =
+        (GcnrRewritten){.function = describe_function(keep, step->subject.described, function),
+                        .outcome = outcomes[report->outcome],
+                        .reason = reason,
+                        .detail = kept_text(keep, report->detail),
+                        .before = public_size(report->before),
+                        .after = public_size(report->after),
+                        .edits = keep_edits(keep, report),
+                        .warnings = keep_warnings(keep, report)};
+}
+
+// Returns whether it has a repair or a warning.
+static bool tally_function(Tally *tally, const FunctionReport *report) {
+    GcnrTotals *totals = &tally->totals;
+    uint64_t earlier_repairs = totals->repairs;
+    totals->functions++;
+    totals->changed += report->outcome == OUTCOME_CHANGED;
+    totals->left_alone += report->outcome == OUTCOME_LEFT_ALONE;
+    totals->not_proven += report->outcome == OUTCOME_NOT_PROVEN;
+    add_size(&totals->before, public_size(report->before));
+    add_size(&totals->after, public_size(report->after));
+    for (unsigned rule = 0; rule < MAX_RULES; rule++)
+        tally->rule_uses[rule] += report->rule_uses[rule];
+    for (size_t index = 0; index < report->edit_count; index++)
+        totals->repairs += report->edits[index].is_repair;
+    for (size_t index = 0; index < report->warning_count; index++)
+        totals->missed_repairs += report->warnings[index].needs_repair;
+    return totals->repairs != earlier_repairs || report->warning_count;
+}
+
+void report_object(Step *step, const FunctionReport *reports) {
+    const Subject *subject = &step->subject;
+    Tally *tally = step->part->data = NEW(subject->keep, Tally, 1);
+    for (size_t index = 0; index < subject->object->function_count; index++) {
+        const FunctionReport *report = &reports[index];
+        if (report->outcome == OUTCOME_UNSELECTED)
+            continue;
+        bool is_notable = tally_function(tally, report);
+        const char *reason = NULL;
+        if (report->outcome == OUTCOME_LEFT_ALONE || report->outcome == OUTCOME_NOT_PROVEN) {
+            reason = kept_text(subject->keep, report->reason);
+            count_add(subject->keep, &tally->reasons, reason, 1);
+        }
+        if (is_notable || reason || subject->options->detail != GCNR_NOTABLE)
+            keep_function(step, &subject->object->functions[index], report, reason);
+    }
+}
+
+static void withdraw_function(Arena *keep, GcnrRewritten *function, const char *reason) {
+    Chain warnings = {0};
+    for (const GcnrEdit *edit = function->edits; edit; edit = edit->next)
+        if (edit->is_repair)
+            *APPEND(keep, &warnings, GcnrWarning) =
+                (GcnrWarning){NULL, edit->address, arena_format(keep, "set-inactive loses SCC, and %s", reason), true};
+    if (warnings.last) {
+        ((GcnrWarning *)warnings.last)->next = function->warnings;
+        function->warnings = warnings.first;
+    }
+    function->outcome = GCNR_LEFT_ALONE;
+    function->reason = reason;
+    function->after = function->before;
+    function->edits = NULL;
+}
+
+// The object's bundle was written as it was, so none of its changes took place.
+static void withdraw_object(Arena *keep, const Part *part, const char *reason) {
+    Tally *tally = part->data;
+    GcnrTotals *totals = &tally->totals;
+    for (GcnrRewritten *function = part->items.first; function; function = (GcnrRewritten *)function->next)
+        if (function->outcome == GCNR_CHANGED)
+            withdraw_function(keep, function, reason);
+    if (totals->changed)
+        count_add(keep, &tally->reasons, reason, totals->changed);
+    totals->left_alone += totals->changed;
+    totals->missed_repairs += totals->repairs;
+    totals->changed = totals->repairs = 0;
+    totals->after = totals->before;
+    memset(tally->rule_uses, 0, sizeof tally->rule_uses);
+}
+
+static void add_tally(Arena *keep, Tally *sum, const Tally *tally) {
+    sum->totals.functions += tally->totals.functions;
+    sum->totals.changed += tally->totals.changed;
+    sum->totals.left_alone += tally->totals.left_alone;
+    sum->totals.not_proven += tally->totals.not_proven;
+    sum->totals.repairs += tally->totals.repairs;
+    sum->totals.missed_repairs += tally->totals.missed_repairs;
+    add_size(&sum->totals.before, tally->totals.before);
+    add_size(&sum->totals.after, tally->totals.after);
+    for (unsigned rule = 0; rule < MAX_RULES; rule++)
+        sum->rule_uses[rule] += tally->rule_uses[rule];
+    for (const GcnrCount *reason = tally->reasons.first; reason; reason = reason->next)
+        count_add(keep, &sum->reasons, reason->name, reason->count);
+}
+
+static const GcnrTotals *finish_tally(Arena *keep, Tally *tally) {
+    Chain passes = {0};
+    Chain rules = {0};
+    for (unsigned rule = 0; rule < rule_count(); rule++) {
+        uint64_t uses = tally->rule_uses[rule];
+        if (!uses)
+            continue;
+        count_add(keep, &passes, pass_name(rule_pass(rule)), uses);
+        count_add(keep, &rules, rule_name(rule), uses);
+        tally->totals.edits += uses;
+    }
+    tally->totals.passes = passes.first;
+    tally->totals.rules = rules.first;
+    tally->totals.reasons = tally->reasons.first;
+    return &tally->totals;
+}
+
+void report_file(const Job *job, const Part *parts, const char *const *kept) {
+    const Container *container = job->file->container;
+    Arena *keep = job->keep;
+    Tally *sum = NEW(keep, Tally, 1);
+    Chain objects = {0};
+    Chain functions = {0};
+    Chain passed = {0};
+    for (const Entry *entry = container->entries; entry < container->entries + container->entry_count; entry++) {
+        const Part *part = &parts[entry->index];
+        if (!part->object) {
+            count_add(keep, &passed, entry->kind == ENTRY_CODE_OBJECT ? "not selected" : entry_kind_name(entry->kind),
+                      1);
+            continue;
+        }
+        const char *reason = kept_text(keep, kept[entry->bundle]);
+        if (reason)
+            withdraw_object(keep, part, reason);
+        add_tally(keep, sum, part->data);
+        *APPEND(keep, &objects, GcnrObjectReport) =
+            (GcnrObjectReport){NULL, part->object, finish_tally(keep, part->data), reason};
+    }
+    join_parts(job->file, parts, &functions, NULL);
+    *(GcnrReport *)job->result = (GcnrReport){.totals = finish_tally(keep, sum),
+                                              .objects = objects.first,
+                                              .functions = functions.first,
+                                              .passed_through = passed.first,
+                                              .file = kept_text(keep, job->file->path),
+                                              .format = container->format,
+                                              .dry_run = job->options.dry_run};
+}
+
+static json_t *size_json(GcnrSize size) {
+    return json_pack("{sI sI sI}", "instructions", NUMBER(size.instructions), "bytes", NUMBER(size.bytes), "weighted",
+                     NUMBER(size.weighted));
+}
+
+static json_t *totals_json(const GcnrTotals *totals) {
+    return json_pack("{sI sI sI sI so so sI sI sI so so so}", "functions", NUMBER(totals->functions), "changed",
+                     NUMBER(totals->changed), "left_alone", NUMBER(totals->left_alone), "not_proven",
+                     NUMBER(totals->not_proven), "before", size_json(totals->before), "after", size_json(totals->after),
+                     "edits", NUMBER(totals->edits), "repairs", NUMBER(totals->repairs), "missed_repairs",
+                     NUMBER(totals->missed_repairs), "passes", counts_json(totals->passes), "rules",
+                     counts_json(totals->rules), "reasons", counts_json(totals->reasons));
+}
+
+static json_t *object_report_json(const GcnrObjectReport *report) {
+    return with_members(object_json(report->object),
+                        json_pack("{ss? so}", "kept", report->kept, "totals", totals_json(report->totals)));
+}
+
+static json_t *edit_json(const GcnrEdit *edit) {
+    return json_pack("{ss ss sI ss ss sb}", "pass", edit->pass, "rule", edit->rule, "address", NUMBER(edit->address),
+                     "before", edit->before, "after", edit->after, "repair", edit->is_repair);
+}
+
+static json_t *warning_json(const GcnrWarning *warning) {
+    return json_pack("{sI ss sb}", "address", NUMBER(warning->address), "text", warning->text, "needs_repair",
+                     warning->needs_repair);
+}
+
+static json_t *rewritten_json(const GcnrRewritten *function) {
+    json_t *edits = NULL;
+    json_t *warnings = NULL;
+    COLLECT(edits, function->edits, edit_json);
+    COLLECT(warnings, function->warnings, warning_json);
+    return with_members(function_json(function->function),
+                        json_pack("{ss ss? ss? so so so so}", "outcome", gcnr_outcome_name(function->outcome), "reason",
+                                  function->reason, "detail", function->detail, "before", size_json(function->before),
+                                  "after", size_json(function->after), "edits", edits, "warnings", warnings));
+}
+
+void report_write_json(Stream *stream, const void *result) {
+    const GcnrReport *report = result;
+    stream_open_document(stream, "rewrite",
+                         json_pack("{ss ss sb so so}", "file", report->file, "format", report->format, "dry_run",
+                                   report->dry_run, "totals", totals_json(report->totals), "passed_through",
+                                   counts_json(report->passed_through)));
+    STREAM_LIST(stream, "objects", report->objects, object_report_json);
+    STREAM_LIST(stream, "functions", report->functions, rewritten_json);
+    stream_close_document(stream);
+}

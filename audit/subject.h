@@ -1,0 +1,66 @@
+// A code object that is being worked on, and how its parts are described in results.
+#ifndef AUDIT_SUBJECT_H
+#define AUDIT_SUBJECT_H
+
+#include "analysis/load.h"
+#include "analysis/wave_size.h"
+#include "base/store.h"
+#include "elf/source_lines.h"
+
+#include <gcnrewrite.h>
+
+typedef struct Subject {
+    const CodeObject *object;
+    const GcnrObject *described;
+    const GcnrOptions *options;
+    bool *selected; // for each function
+    size_t selected_count;
+    const WaveSize *waves; // for each function, after subject_find_wave_sizes
+    unsigned threads;
+    Arena *scratch; // lasts as long as the subject
+    Arena *keep;    // lasts as long as the result
+    Store *store;   // lends more such arenas, to other threads
+    SourceLines *lines;
+    bool lines_opened;
+    const char *last_file, *last_file_kept;
+} Subject;
+
+// Fills in `selected` and `selected_count` from the options.
+void subject_select(Subject *subject);
+
+// For RewriteOptions and VerifyOptions, with a Subject as the context. The function may be of another object.
+bool subject_selects(const void *subject, const Function *function);
+
+void subject_find_wave_sizes(Subject *subject);
+Target subject_target(const Subject *subject, const Function *function);
+
+// A printable copy, or NULL for NULL.
+const char *kept_text(Arena *keep, const char *text);
+
+const GcnrFunction *describe_function(Arena *keep, const GcnrObject *object, const Function *function);
+GcnrGap *describe_gap(Arena *keep, const GcnrFunction *function, LoadResult loaded);
+
+// Opens the line tables when it is first called, so it is for the subject's own thread.
+GcnrSource subject_source(Subject *subject, uint64_t address);
+
+// Adds to the GcnrCount of this name, which is appended if it is new. The name is not copied.
+void count_add(Arena *keep, Chain *counts, const char *name, uint64_t count);
+
+// How many items of an array that is sorted by its `address` member lie below an address.
+size_t count_below(const void *items, size_t count, size_t size, size_t address_offset, uint64_t address);
+#define COUNT_BELOW(items, count, limit)                                                                               \
+    count_below((items), (count), sizeof *(items), offsetof(__typeof__(*(items)), address), (limit))
+
+typedef struct FunctionTask {
+    const Subject *subject;
+    void *context;
+    size_t index;
+    Arena *scratch, *keep;
+    Chain *items, *gaps; // the task's own
+} FunctionTask;
+
+// Runs `work` for 0 to count - 1 on the subject's threads, and adds the tasks' chains, in order, to these.
+bool subject_in_parallel(const Subject *subject, size_t count, void (*work)(const FunctionTask *task), void *context,
+                         Chain *items, Chain *gaps, Error *error);
+
+#endif

@@ -1,0 +1,143 @@
+// gcnrewrite disasm and gcnrewrite cfg
+#include "cli/cli.h"
+
+#include <endian.h>
+#include <string.h>
+
+enum { TEXT_COLUMNS = 58, WORDS_COLUMNS = 18, MOST_BYTES_SHOWN = 20, LONGEST_LINE = 1024 };
+
+// Lines are put together by hand and written in blocks, because printf would take longer than all the rest.
+typedef struct Listing {
+    const Invocation *invocation;
+    bool has_heading, has_gaps;
+    size_t entry; // of the last heading
+    char *end;
+    char buffer[1 << 16];
+} Listing;
+
+static bool flush(Listing *listing) {
+    size_t length = (size_t)(listing->end - listing->buffer);
+    listing->end = listing->buffer;
+    return write_to_stdout(NULL, listing->buffer, length);
+}
+
+static bool print_region(void *context, const GcnrRegion *region) {
+    Listing *listing = context;
+    const Palette *palette = listing->invocation->out;
+    const GcnrObject *object = region->object;
+    flush(listing);
+    if (!listing->has_heading || listing->entry != object->entry) {
+        printf("%s%s// ", listing->has_heading ? "\n" : "", palette->dim);
+        print_object(stdout, object);
+        printf(": code object version %u for %s%s\n", object->version, object->target, palette->reset);
+    }
+    listing->has_heading = true;
+    listing->entry = object->entry;
+    putchar('\n');
+    if (region->label && region->function && strcmp(region->function->name, region->label) != 0)
+        printf("%s// %s%s\n", palette->dim, region->function->name, palette->reset);
+    if (region->label)
+        printf("%s%s:%s\n", palette->bold, region->label, palette->reset);
+    if (region->gap) {
+        listing->has_gaps = true;
+        (void)fflush(stdout);
+        report_gaps(listing->invocation, region->gap, NULL, STATUS_CLEAN);
+    }
+    return !ferror(stdout);
+}
+
+static char *put_text(char *end, const char *text) {
+    while (*text)
+        *end++ = *text++;
+    return end;
+}
+
+// The eight digits of a word, all at once: spreads its nibbles over the bytes of a number, and makes each a character.
+static char *put_word(char *end, uint32_t word) {
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t digits = word;
+    digits = (digits | digits << 16) & UINT64_C(0x0000ffff0000ffff);
+    digits = (digits | digits << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits | digits << 4) & 0x0f * ones;
+    digits += '0' * ones + ((digits + 6 * ones) >> 4 & ones) * ('A' - '9' - 1);
+    digits = htobe64(digits);
+    return mempcpy(end, &digits, sizeof digits);
+}
+
+static char *put_address(char *end, uint64_t address) {
+    char high[8];
+    put_word(high, (uint32_t)(address >> 32));
+    end = address >> 48 ? mempcpy(end, high, 8) : mempcpy(end, high + 4, 4);
+    return put_word(end, (uint32_t)address);
+}
+
+static char *put_comment(char *end, const GcnrInstruction *instruction) {
+    end = put_address(mempcpy(end, "// ", 3), instruction->address);
+    *end++ = ':';
+    const char *words = end;
+    size_t shown = instruction->size <= MOST_BYTES_SHOWN ? instruction->size : 0;
+    size_t offset = 0;
+    for (uint32_t word = 0; offset + sizeof word <= shown; offset += sizeof word) {
+        memcpy(&word, instruction->bytes + offset, sizeof word);
+        *end++ = ' ';
+        end = put_word(end, le32toh(word));
+    }
+    for (; offset < shown; offset++)
+        end += sprintf(end, " %02X", instruction->bytes[offset]);
+    const GcnrRegisters *live = instruction->live;
+    if (!live)
+        return end;
+    int used = (int)(end - words);
+    end += sprintf(end, "%*s  live: %u sgpr, %u vgpr", used < WORDS_COLUMNS ? WORDS_COLUMNS - used : 0, "", live->sgprs,
+                   live->vgprs);
+    return live->agprs ? end + sprintf(end, ", %u agpr", live->agprs) : end;
+}
+
+static bool print_instruction(void *context, const GcnrInstruction *instruction) {
+    Listing *listing = context;
+    const Palette *palette = listing->invocation->out;
+    if (listing->buffer + sizeof listing->buffer - listing->end < LONGEST_LINE && !flush(listing))
+        return false;
+    char *end = listing->end;
+    if (instruction->label) {
+        end = put_text(put_text(end, palette->cyan), instruction->label);
+        end = put_text(put_text(put_text(end, ":"), palette->reset), "\n");
+    }
+    *end++ = '\t';
+    memset(end, ' ', TEXT_COLUMNS);
+    memcpy(end, instruction->text, instruction->text_length);
+    end += instruction->text_length < TEXT_COLUMNS ? TEXT_COLUMNS : instruction->text_length;
+    *end++ = ' ';
+    end = put_text(put_comment(put_text(end, palette->dim), instruction), palette->reset);
+    *end++ = '\n';
+    listing->end = end;
+    return true;
+}
+
+static Status judge_written(const Invocation *invocation, const void *result) {
+    return report_gaps(invocation, ((const GcnrWritten *)result)->gaps, NULL, STATUS_CLEAN);
+}
+
+Status run_disasm(Invocation *invocation) {
+    GcnrError error;
+    if (invocation->json) {
+        const GcnrWritten *written =
+            gcnr_write_listing(invocation->files[0], &invocation->options, write_to_stdout, NULL, &error);
+        return conclude(invocation, written, &error, (Printer){NULL, judge_written});
+    }
+    Listing listing = {.invocation = invocation};
+    listing.end = listing.buffer;
+    GcnrVisitor visitor = {sizeof visitor, &listing, print_region, print_instruction};
+    bool finished = gcnr_iterate(invocation->files[0], &invocation->options, &visitor, &error);
+    flush(&listing);
+    if (!finished)
+        return conclude(invocation, NULL, &error, (Printer){0});
+    return listing.has_gaps ? STATUS_TROUBLE : STATUS_CLEAN;
+}
+
+Status run_cfg(Invocation *invocation) {
+    GcnrError error;
+    const GcnrWritten *written =
+        gcnr_write_graph(invocation->files[0], &invocation->options, write_to_stdout, NULL, &error);
+    return conclude(invocation, written, &error, (Printer){NULL, judge_written});
+}

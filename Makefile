@@ -1,52 +1,137 @@
+# make               the command and the libraries, in $(BUILD); needs no LLVM
+# make setup         installs the Debian packages for building and testing (setup-build: for building only)
+# make demo, test, lint, format, clean
+# make install, uninstall, dist, deb    see packaging/packaging.mk
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
+OBJCOPY ?= objcopy
 
+VERSION := $(shell sed -n 's/.*define GCNR_VERSION "\(.*\)"/\1/p' include/gcnrewrite.h)
+SONAME = libgcnrewrite.so.0
+
+LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -Iinclude
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -I. -Iinclude -pthread $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+ALL_CFLAGS = $(LANGUAGE) -pthread -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+# libsupc++ is static and has the demangler; loading libstdc++ for it would double the time to start.
 LIBS = -ldw -lelf -lmsgpackc -lzstd -lz -lmd -ljansson -lsupc++ -pthread
 
 ROOMS = base isa elf decode encode analysis verify rewrite audit api
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
-CORE = $(BUILD)/libcore.a
-SUPPORT = $(BUILD)/libsupport.a
-TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*_test.c))
-TOOLS = $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 
-all: $(BUILD)/gcnrewrite
+all: $(BUILD)/gcnrewrite $(BUILD)/libgcnrewrite.a $(BUILD)/libgcnrewrite.so
 
-$(BUILD)/obj/%.o: %.c
+# ---- Packages
+
+BUILD_PACKAGES = gcc g++ make pkg-config libelf-dev libdw-dev libmsgpack-dev libzstd-dev zlib1g-dev libmd-dev \
+    libjansson-dev
+TEST_PACKAGES = libcmocka-dev python3 llvm-22 llvm-22-dev clang-22 clang-tools-22 lld-22 libclang-rt-22-dev \
+    graphviz git groff-base time
+LINT_PACKAGES = clang-format-22 clang-tidy-22 flake8 mypy shellcheck
+
+setup:
+	packaging/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+setup-build:
+	packaging/install-packages $(BUILD_PACKAGES)
+
+setup-lint:
+	packaging/install-packages $(LINT_PACKAGES)
+
+# So that `make -j setup test` waits for the packages.
+PACKAGES_FIRST = $(filter setup setup-build,$(MAKECMDGOALS))
+
+# ---- The product
+
+$(BUILD)/obj/%.o: %.c | $(PACKAGES_FIRST)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
-$(CORE): $(call objects,$(ROOMS))
-$(SUPPORT): $(call objects,tests/support tests/wave)
-$(CORE) $(SUPPORT):
-	rm -f $@ && $(AR) rcs $@ $^
+# The whole library as one object, in which only the public names are global.
+$(BUILD)/gcnrewrite.o: $(call objects,$(ROOMS))
+	$(CC) -r $^ -o $@
+	$(OBJCOPY) --wildcard --keep-global-symbol='gcnr_*' $@
 
-$(BUILD)/gcnrewrite: $(call objects,cli) $(CORE)
+$(BUILD)/$(SONAME): $(BUILD)/gcnrewrite.o api/gcnrewrite.map
+	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(SONAME),--version-script=api/gcnrewrite.map $< $(LIBS) -o $@
+
+$(BUILD)/libgcnrewrite.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/gcnrewrite: $(call objects,cli) $(BUILD)/libgcnrewrite.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
+# Tests reach the internal names through an archive of their own.
+CORE = $(BUILD)/libcore.a
+SUPPORT = $(BUILD)/libsupport.a
+$(BUILD)/libgcnrewrite.a: $(BUILD)/gcnrewrite.o
+$(CORE): $(call objects,$(ROOMS))
+$(SUPPORT): $(call objects,tests/support tests/wave)
+$(BUILD)/libgcnrewrite.a $(CORE) $(SUPPORT):
+	rm -f $@ && $(AR) rcs $@ $^
+
+demo: $(BUILD)/gcnrewrite
+	@examples/demo $< $(BUILD)/demo
+
+# ---- Tests. `make run-NAME` runs tests/NAME_test.c or tests/NAME_test.py alone.
+
+C_TESTS = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
+PYTHON_TESTS = $(patsubst tests/%_test.py,%,$(wildcard tests/*_test.py))
+TOOLS = $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+
+define link_test
+@mkdir -p $(@D)
+$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+endef
+
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(CORE)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+	$(link_test)
 
 $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(SUPPORT) $(CORE)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+	$(link_test)
 
-# Each may add prerequisites to `test-programs`, and targets of its own.
--include tests/fuzz/fuzz.mk tests/wave/wave.mk tests/llvm/llvm.mk bench/bench.mk
+test-programs: all $(TOOLS)
 
-test-programs: all $(TESTS) $(TOOLS)
+$(C_TESTS:%=run-c-%): run-c-%: $(BUILD)/tests/%_test
+	BUILD=$(BUILD) $<
 
-test: test-programs
-	set -e; for each in $(TESTS); do BUILD=$(BUILD) $$each; done
-	BUILD=$(BUILD) $(PYTHON) -m unittest discover -s tests -p '*_test.py'
+$(PYTHON_TESTS:%=run-python-%): run-python-%: test-programs
+	BUILD=$(BUILD) CC='$(CC)' CFLAGS='$(CFLAGS)' $(PYTHON) -m unittest discover -s tests -p $*_test.py
+
+$(C_TESTS:%=run-%): run-%: run-c-%
+$(PYTHON_TESTS:%=run-%): run-%: run-python-%
+
+test: $(C_TESTS:%=run-c-%) $(PYTHON_TESTS:%=run-python-%)
+	@echo "All $(words $^) test programs passed."
+
+# ---- Lint
+
+sources = $(shell find $(ROOMS) cli include examples tests bench -name '$(1)')
+TIDY_TARGETS := $(addprefix tidy-,$(call sources,*.c))
+
+lint: lint-style $(TIDY_TARGETS)
+
+lint-style:
+	clang-format-22 --dry-run --Werror $(call sources,*.[ch]) $(call sources,*.cpp)
+	flake8
+	mypy
+	shellcheck .ci/run examples/demo packaging/install-packages packaging/gcnrewrite.bash
+
+$(TIDY_TARGETS): tidy-%:
+	clang-tidy-22 --quiet $* -- $(LANGUAGE)
+
+format:
+	clang-format-22 -i $(call sources,*.[ch]) $(call sources,*.cpp)
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all test test-programs clean
-.SECONDARY:
+include packaging/packaging.mk
+# Each may add prerequisites to `test-programs`, and targets of its own.
+-include tests/fuzz/fuzz.mk tests/wave/wave.mk tests/llvm/llvm.mk bench/bench.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+
+.PHONY: all setup setup-build setup-lint demo test test-programs lint lint-style format clean
+.SECONDARY:
+.DELETE_ON_ERROR:

@@ -39,8 +39,7 @@ static void publish(const Error *error, GcnrError *published) {
     arena_free(&publication.arena);
 }
 
-// Takes over the input.
-static GcnrFile *open_input(Input input, const char *path, GcnrError *published) {
+static GcnrFile *open_input(Input input, bool owns_input, const char *path, GcnrError *published) {
     Error error = {"out of memory"};
     size_t path_size = strlen(path) + 1;
     GcnrFile *file = malloc(sizeof *file + path_size);
@@ -48,12 +47,12 @@ static GcnrFile *open_input(Input input, const char *path, GcnrError *published)
     if (!container) {
         error_prefix(&error, "%s", path);
         publish(&error, published);
-        if (input.is_mapped)
+        if (owns_input)
             input_close(&input);
         free(file);
         return NULL;
     }
-    *file = (GcnrFile){input, container};
+    *file = (GcnrFile){input, owns_input, container};
     memcpy(file->path, path, path_size);
     return file;
 }
@@ -62,21 +61,21 @@ GcnrFile *gcnr_open(const char *path, GcnrError *error) {
     Error cause = {"no path was given"};
     Input input;
     if (path && input_open(&input, path, &cause))
-        return open_input(input, path, error);
+        return open_input(input, true, path, error);
     publish(&cause, error);
     return NULL;
 }
 
 GcnrFile *gcnr_open_memory(const void *bytes, size_t size, GcnrError *error) {
-    return open_input((Input){.bytes = bytes, .size = bytes ? size : 0, .permissions = DEFAULT_PERMISSIONS}, "buffer",
-                      error);
+    return open_input((Input){.bytes = bytes, .size = bytes ? size : 0, .permissions = DEFAULT_PERMISSIONS}, false,
+                      "buffer", error);
 }
 
 void gcnr_close(GcnrFile *file) {
     if (!file)
         return;
     container_close(file->container);
-    if (file->input.is_mapped)
+    if (file->owns_input)
         input_close(&file->input);
     free(file);
 }

@@ -8,6 +8,7 @@
 
 struct GcnrFile {
     Input input;
+    bool owns_input; // it is not a caller's buffer
     Container *container;
     char path[];
 };

@@ -45,7 +45,7 @@ static bool open_outputs(Rewrite *rewrite, Error *error) {
     const GcnrFile *file = rewrite->job->file;
     const GcnrOptions *options = &rewrite->job->options;
     const char *report_path = options->report_path;
-    if (report_path && file->input.is_mapped && is_same_file(report_path, file->path))
+    if (report_path && file->owns_input && is_same_file(report_path, file->path))
         return fail(error, "%s: the report would overwrite the input", report_path);
     if (report_path && options->output_path && is_same_file(report_path, options->output_path))
         return fail(error, "%s: the report would overwrite the output", report_path);
@@ -96,7 +96,7 @@ static bool write_outputs(Rewrite *rewrite, Error *error) {
         return output_commit(taken(&rewrite->output), error);
     GcnrReport *report = job->result;
     report->output = *job->output = output_take(taken(&rewrite->output), &report->output_size);
-    return true;
+    return report->output || fail(error, "out of memory");
 }
 
 static bool rewrite_file(Job *job, Error *error) {

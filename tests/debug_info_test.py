@@ -1,0 +1,221 @@
+"""Debug information follows patched code. Random patches move every kind of address; LLVM's tools read the result."""
+
+import re
+import struct
+import unittest
+import zlib
+
+import check_debug_info
+from elf_support import Elf, zstd
+from support import DATA, assemble, compile_opencl, link, run, scratch, tool
+
+PROGRAM = DATA / "programs" / "debug.cl"
+RANGE = re.compile(r"\[0x([0-9a-f]+), 0x([0-9a-f]+)\)(?:: (.*))?")
+VGPR0 = 256
+SHF_COMPRESSED = 0x800
+
+
+class Scrambled:
+    """A file after random patches, with what they did. Each rate is one word in so many."""
+
+    def __init__(self, path, delete=6, insert=0, stale=0, seed=1):
+        self.path = scratch(path.name)
+        lines = [line.split(" ", 2) for line in tool("scramble", path, self.path, seed, delete, insert, stale).stdout.splitlines()]
+        self.words = [(int(old), int(new)) for kind, old, new in lines if kind == "word"]
+        self.stale = [(int(start), *map(int, rest.split())) for kind, start, rest in lines if kind == "stale"]
+        self.refusals = {name: reason for kind, name, reason in lines if kind == "refused"}
+
+
+def dump(path, *options):
+    return run("llvm-dwarfdump-22", *options, path).stdout
+
+
+def locations(path):
+    """For each entry with a location, by offset: (start, end, expression), a single one with the ranges of its scope."""
+    found = {}
+    scopes = []
+    for offset, indent, body in re.findall(r"^(0x[0-9a-f]+):( +)DW_TAG_(.*?)\n\n", dump(path, "--debug-info"), re.M | re.S):
+        attributes = dict(re.findall(r"DW_AT_(\w+)\t\((.*?)\)$(?=\n +DW_AT|\Z)", body, re.M | re.S))
+        ranges = [(int(start, 16), int(end, 16)) for start, end, _ in RANGE.findall(attributes.get("ranges", ""))]
+        if "high_pc" in attributes:
+            ranges = [(int(attributes["low_pc"], 16), int(attributes["high_pc"], 16))]
+        scopes = [scope for scope in scopes if scope[0] < len(indent)] + ([(len(indent), ranges)] if ranges else [])
+        location = attributes.get("location", "")
+        if location.startswith(("0x", "indexed")):
+            found[offset] = [(int(start, 16), int(end, 16), text) for start, end, text in RANGE.findall(location)]
+        elif location and scopes and not body.startswith("call_site"):
+            found[offset] = [(start, end, location) for start, end in scopes[-1][1]]
+    return found
+
+
+def pieces_at(entries, address):
+    """What a debugger would evaluate there: the expression of each piece that has one, by position."""
+    text = next((text for start, end, text in entries if start <= address < end), "")
+    pieces = re.split(r"(?:, )?DW_OP_(?:bit_)?piece[^,]*(?:, )?", text.replace("DW_OP_nop, ", "").replace("<empty>", ""))
+    return {position: piece for position, piece in enumerate(pieces) if piece}
+
+
+def registers_of(expression):
+    return {int(number) + (VGPR0 if file == "V" else 0) for file, number in re.findall(r"([SV])GPR(\d+)", expression)}
+
+
+def frame_sizes(text):
+    return [int(end, 16) - int(start, 16) for start, end in re.findall(r"pc=(\w+)\.\.\.(\w+)", text)]
+
+
+class RemappingTest(unittest.TestCase):
+    def assert_follows(self, original, scrambled):
+        self.assertEqual(scrambled.refusals, {})
+        self.assertGreater(sum(old != new for old, new in scrambled.words), 20)
+        self.assertEqual(check_debug_info.new_complaints(original, scrambled.path), [])
+        self.assertEqual(check_debug_info.moved_places(original, scrambled.path, scrambled.words), [])
+
+    def assert_locations_true(self, original, scrambled):
+        """Returns how many true pieces were kept and how many were lost, over all variables and addresses."""
+        before, after = locations(original), locations(scrambled.path)
+        kept = lost = 0
+        for old, new in scrambled.words[::3]:
+            stale = {register for start, end, register in scrambled.stale if start <= old < end}
+            for offset, entries in before.items():
+                true = {at: piece for at, piece in pieces_at(entries, old).items() if not registers_of(piece) & stale}
+                shown = pieces_at(after.get(offset, []), new)
+                self.assertLessEqual(shown.items(), true.items(), f"entry {offset} at {old:#x}")
+                kept, lost = kept + len(shown), lost + len(true) - len(shown)
+        return kept, lost
+
+    def test_lines_scopes_and_locations_follow_in_every_format(self):
+        for options in (
+            ["-gdwarf-3"],
+            ["-gdwarf-4", "-gdwarf-aranges"],
+            ["-gdwarf-4", "-ffunction-sections"],
+            ["-gdwarf-5"],
+            ["-gdwarf-5", "-ffunction-sections", "-gdwarf64", "-fdebug-info-for-profiling"],
+            ["-gdwarf-5", "-mllvm", "-minimize-addr-in-v5=Form"],
+            ["-gdwarf-5", "-mllvm", "-minimize-addr-in-v5=Disabled"],
+        ):
+            with self.subTest(options):
+                original = compile_opencl(PROGRAM, "gfx900", *options)
+                scrambled = Scrambled(original)
+                self.assert_follows(original, scrambled)
+                kept, lost = self.assert_locations_true(original, scrambled)
+                self.assertGreater(kept, 300)
+                self.assertEqual(lost, 0)
+
+    def test_growth_follows_or_refuses_the_function(self):
+        original = compile_opencl(PROGRAM, "gfx1030", "-g", "-ffunction-sections")
+        for seed in range(3):
+            scrambled = Scrambled(original, delete=8, insert=8, seed=seed)
+            self.assertLess(len(scrambled.refusals), 4)
+            scrambled.refusals = {}
+            self.assert_follows(original, scrambled)
+            self.assert_locations_true(original, scrambled)
+
+    def test_stale_registers_are_not_shown_and_most_else_is(self):
+        for target, version in ("gfx900", "-gdwarf-4"), ("gfx1100", "-gdwarf-5"):
+            with self.subTest(target):
+                original = compile_opencl(PROGRAM, target, version)
+                scrambled = Scrambled(original, stale=12)
+                self.assert_follows(original, scrambled)
+                kept, lost = self.assert_locations_true(original, scrambled)
+                self.assertGreater(lost, 0)
+                self.assertGreater(kept, 2 * lost)
+
+    def test_an_unlinked_object_is_right_once_linked(self):
+        for options in ["-gdwarf-4", "-gdwarf-aranges"], ["-gdwarf-5"]:
+            with self.subTest(options):
+                unlinked = compile_opencl(PROGRAM, "gfx900", *options, linked=False)
+                scrambled = Scrambled(unlinked, stale=12)
+                original, scrambled.path = link(unlinked), link(scrambled.path)
+                shift = Elf(original).section(".text").address
+                scrambled.words = [(old + shift, new + shift) for old, new in scrambled.words]
+                scrambled.stale = [(start + shift, end + shift, reg) for start, end, reg in scrambled.stale]
+                self.assert_follows(original, scrambled)
+                self.assert_locations_true(original, scrambled)
+
+    def test_compressed_sections_give_what_plain_ones_do(self):
+        original = compile_opencl(PROGRAM, "gfx900", "-g")
+        expected = dump(Scrambled(original).path, "--all").split("\n", 1)[1]
+        for method, loosely in (1, lambda data: zlib.compress(data, 0)), (2, lambda data: zstd(data, "--fast=999")):
+            with self.subTest(method):
+                elf = Elf(original)
+                for name in ".debug_info", ".debug_line", ".debug_loclists":
+                    plain = elf.contents(name)
+                    elf.replace(name, struct.pack("<QQQ", method, len(plain), 1) + loosely(plain), SHF_COMPRESSED)
+                scrambled = Scrambled(elf.save())
+                self.assertEqual(scrambled.refusals, {})
+                self.assertEqual(dump(scrambled.path, "--all").split("\n", 1)[1], expected)
+
+    def test_frames_follow(self):
+        body = "".join(f".fill {words}, 4, 0xbf800000\n.cfi_def_cfa_offset {words}\n" for words in (3, 70, 300))
+        source = f".cfi_sections .debug_frame, .eh_frame\n.type f,@function\nf:\n.cfi_startproc\n.cfi_def_cfa 33, 0\n{body}"
+        unlinked = assemble(source + "s_endpgm\n.cfi_endproc\n.size f, .-f\n", linked=False)
+        for original in unlinked, link(unlinked):
+            scrambled = Scrambled(original)
+            start = scrambled.words[0][0]
+            rows = [next(new for old, new in scrambled.words if old >= start + 4 * words) for words in (0, 3, 73, 373)]
+            frames = dump(scrambled.path, "--debug-frame")
+            self.assertEqual(frame_sizes(frames), [scrambled.words[-1][1] + 4 - start] * 2)
+            found = [int(address, 16) for address in re.findall(r"^  (0x\w+): CFA", frames, re.M)]
+            self.assertEqual([address - found[0] for address in found[:4]], [row - start for row in rows])
+            self.assertEqual([address - found[4] for address in found[4:]], [row - start for row in rows])
+        scrambled = Scrambled(original, delete=0, stale=4)
+        first_stale = min(address for address, _, register in scrambled.stale if register == 1)
+        self.assertEqual(frame_sizes(dump(scrambled.path, "--debug-frame")), [first_stale - start] * 2)
+
+
+class RefusalTest(unittest.TestCase):
+    def assert_untouched(self, original, reason):
+        scrambled = Scrambled(original)
+        self.assertLessEqual({"first", "second", "search", "spread"}, set(scrambled.refusals))
+        for each in scrambled.refusals.values():
+            self.assertIn(reason, each)
+        self.assertEqual(scrambled.path.read_bytes(), original.read_bytes())
+
+    def test_damage_leaves_the_file_as_it_was(self):
+        original = compile_opencl(PROGRAM, "gfx900", "-g")
+        for name in "info", "abbrev", "addr", "rnglists", "loclists", "line", "frame":
+            with self.subTest(name):
+                elf = Elf(original)
+                section = elf.section(".debug_" + name)
+                elf.put(section.header + 32, "Q", section.size // 2 | 1)
+                self.assert_untouched(elf.save(), f"damaged (.debug_{name})")
+
+    def test_an_unknown_version(self):
+        elf = Elf(compile_opencl(PROGRAM, "gfx900", "-g"))
+        elf.put(elf.section(".debug_info").offset + 4, "H", 6)
+        self.assert_untouched(elf.save(), "not supported")
+
+    def test_split_dwarf(self):
+        for version in "-gdwarf-4", "-gdwarf-5":
+            dwo = scratch("debug.dwo")
+            options = ["-Xclang", "-split-dwarf-file", "-Xclang", dwo, "-Xclang", "-split-dwarf-output", "-Xclang", dwo]
+            self.assert_untouched(compile_opencl(PROGRAM, "gfx900", version, *options), "split")
+
+    def test_a_compressed_section_that_would_grow(self):
+        unlinked = compile_opencl(PROGRAM, "gfx900", "-g", linked=False)
+        self.assert_untouched(link(unlinked, "--compress-sections=.debug_*=zlib:9"), "would not fit")
+
+    def test_a_section_that_claims_100_gb(self):
+        elf = Elf(link(compile_opencl(PROGRAM, "gfx900", "-g", linked=False), "--compress-debug-sections=zlib"))
+        elf.put(elf.section(".debug_info").offset + 8, "Q", 100 << 30)
+        self.assert_untouched(elf.save(), "limit")
+
+    def test_only_the_function_without_room_is_refused(self):
+        functions = "".join(f".type {name},@function\n{name}: .fill 64, 4, 0xbf800000\n.size {name}, 256\n" for name in "ab")
+        # Sequence a holds an operation of some vendor's, which cannot be encoded again.
+        sequences = [
+            f".byte 0, 9, 2\n.quad {name}\n.byte 1, 2, 32, 20, {extra} 2, 32, 0, 1, 1"
+            for name, extra in (("a", "0, 1, 0x80,"), ("b", ""))
+        ]
+        header = ".byte 4, 1, 1, -5, 14, 13, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1, 0\n.asciz \"f.s\"\n.long 0"
+        table = ".section .debug_line\n.long 3f-0f\n0: .short 4\n.long 2f-1f\n1: {}\n2: {}\n{}\n3:\n"
+        scrambled = Scrambled(assemble(functions + table.format(header, *sequences)))
+        self.assertEqual(list(scrambled.refusals), ["a"])
+        start = scrambled.words[0][0]
+        middle = next(new for old, new in scrambled.words if old >= start + 384)
+        rows = [int(address, 16) for address in re.findall(r"^(0x\w{16}) ", dump(scrambled.path, "--debug-line"), re.M)]
+        self.assertEqual(rows, [start, start + 128, start + 256, start + 256, middle, scrambled.words[-1][1] + 4])
+
+
+if __name__ == "__main__":
+    unittest.main()

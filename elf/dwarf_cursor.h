@@ -36,6 +36,18 @@ static inline uint8_t read_byte(Cursor *cursor) { return (uint8_t)read_fixed(cur
 enum { MAX_LEB_BYTES = 10 };
 
 static inline uint64_t read_uleb(Cursor *cursor) {
+    // Nearly all have one or two bytes.
+    const uint8_t *at = cursor->at;
+    if (__builtin_expect(cursor_left(cursor) >= 2, true)) {
+        if (at[0] < 0x80) {
+            cursor->at++;
+            return at[0];
+        }
+        if (__builtin_expect(at[1] < 0x80, true)) {
+            cursor->at += 2;
+            return (at[0] & 0x7fU) | (unsigned)at[1] << 7;
+        }
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 7 * MAX_LEB_BYTES && cursor->at < cursor->end; shift += 7) {
         uint8_t byte = *cursor->at++;
@@ -98,8 +110,13 @@ static inline uint64_t number_limit(Number number) {
 
 // LEB128 may be longer than its value needs.
 static inline void store_padded_leb(uint8_t *at, size_t width, uint64_t value) {
-    for (; width; width--, value >>= 7)
-        *at++ = (uint8_t)((value & 0x7f) | (width > 1 ? 0x80 : 0));
+    if (width == 2) {
+        store_le(at, 2, (value & 0x7f) | 0x80 | value >> 7 << 8);
+        return;
+    }
+    for (; width > 1; width--, value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at = (uint8_t)value;
 }
 
 #endif

@@ -120,16 +120,17 @@ static uint8_t *put_row(const Program *program, uint8_t *out, const Row *from, c
     out = put_change(out, DW_LNS_set_file, from->file, to->file);
     out = put_change(out, DW_LNS_set_column, from->column, to->column);
     out = put_change(out, DW_LNS_set_isa, from->isa, to->isa);
-    if (to->discriminator) {
-        uint8_t *end = put_change(out + 2, DW_LNE_set_discriminator, 0, to->discriminator);
+    if (to->discriminator != from->discriminator) {
+        uint8_t *end = put_change(out + 2, DW_LNE_set_discriminator, from->discriminator, to->discriminator);
         out[0] = 0;
         out[1] = (uint8_t)(end - out - 2);
         out = end;
     }
+    unsigned marks = to->marks & ~(unsigned)from->marks;
     out = put_flag(out, DW_LNS_negate_stmt, from->is_statement != to->is_statement);
-    out = put_flag(out, DW_LNS_set_basic_block, to->marks & ROW_BASIC_BLOCK);
-    out = put_flag(out, DW_LNS_set_prologue_end, to->marks & ROW_PROLOGUE_END);
-    out = put_flag(out, DW_LNS_set_epilogue_begin, to->marks & ROW_EPILOGUE_BEGIN);
+    out = put_flag(out, DW_LNS_set_basic_block, marks & ROW_BASIC_BLOCK);
+    out = put_flag(out, DW_LNS_set_prologue_end, marks & ROW_PROLOGUE_END);
+    out = put_flag(out, DW_LNS_set_epilogue_begin, marks & ROW_EPILOGUE_BEGIN);
     return put_shortest_step(program, out, to->address - from->address, (int64_t)to->line - from->line, thrift);
 }
 
@@ -141,6 +142,7 @@ static bool is_same_place(const Row *a, const Row *b) {
 static size_t encode_rows(const Program *program, size_t room, Thrift thrift, const uint64_t *end_address) {
     uint8_t *out = program->buffer;
     Row state = program->first_state;
+    Row previous = state;
     uint8_t carried = 0;
     for (size_t index = 0; index < program->rows.count && out <= program->buffer + room; index++) {
         Row row = program->rows.items[index];
@@ -152,13 +154,15 @@ static size_t encode_rows(const Program *program, size_t room, Thrift thrift, co
             continue;
         }
         if (!is_last && thrift >= THRIFT_REPEATED_ROWS) {
-            if (out > program->buffer && !row.marks && is_same_place(&state, &row))
+            if (out > program->buffer && !row.marks && is_same_place(&previous, &row))
                 continue;
             if (row.line == 0)
                 row.is_statement = state.is_statement;
         }
         out = put_row(program, out, &state, &row, thrift);
-        state = row;
+        state = previous = row;
+        state.marks = 0;
+        state.discriminator = 0;
     }
     uint64_t units = 0;
     if (end_address && *end_address != state.address)

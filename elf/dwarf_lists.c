@@ -132,7 +132,42 @@ static bool read_indexed_bounds(List *list, bool end_is_length, Bounds *bounds) 
     return true;
 }
 
+// Debug information is mostly offset pairs that lie within one function's code and only need their numbers replaced.
+// This takes a run of them several times as fast as remap_bounded_entry would, and stops before any other entry.
+static void remap_plain_pairs(List *list) {
+    Remapper *remapper = list->remapper;
+    const uint8_t *in = remapper->sections[list->kind].in;
+    uint8_t *out = remapper->sections[list->kind].out;
+    Moved base = list->base;
+    for (Cursor cursor = list->cursor; read_byte(&cursor) == DW_LLE_offset_pair; list->cursor.at = cursor.at) {
+        Number start = leb_number(&cursor);
+        Number end = leb_number(&cursor);
+        Span old = {base.before + start.value, base.before + end.value};
+        const Move *move = move_at(&remapper->map, old.start);
+        if (!move || cursor.failed)
+            return;
+        uint64_t from = old.start - move->address;
+        uint64_t to = old.end - move->address;
+        if ((from | to) % 4 || to / 4 >= move->patch->word_count || old.end >= move->end || from >= to)
+            return;
+        uint64_t new_start = move->address + move->patch->new_offsets[from / 4] - base.after;
+        uint64_t new_end = move->address + move->patch->new_offsets[to / 4] - base.after;
+        if (new_start == new_end || new_start > start.value || new_end > end.value)
+            return;
+        if (list->spans) {
+            *PUSH(remapper->arena, list->spans) = old;
+        } else {
+            Cursor expression = cursor_take(&cursor, read_uleb(&cursor));
+            if (cursor.failed || !surely_stays_true(move, expression, old))
+                return;
+        }
+        store_padded_leb(out + (start.at - in), start.width, new_start);
+        store_padded_leb(out + (end.at - in), end.width, new_end);
+    }
+}
+
 static bool remap_new_entry(List *list) {
+    remap_plain_pairs(list);
     Cursor *cursor = &list->cursor;
     unsigned kind = read_byte(cursor);
     // The two kinds of list number their entries alike, except that range lists have no default entry.

@@ -3,15 +3,29 @@
 
 #include <dwarf.h>
 
-enum { OP_LLVM_USER = 0xe9, FIRST_STANDARD_VERSION = 4 };
+enum {
+    OP_LLVM_USER = 0xe9,
+    FIRST_STANDARD_VERSION = 4,
+    VGPRS_OF_WAVE32 = 1536,
+    VGPRS_OF_WAVE64 = 2560,
+    VGPR_COUNT = 256
+};
 
 // AMDGPU's DWARF register numbers. Vector registers have one range for each wave size.
 static const struct {
     uint16_t number, count, reg, width;
 } REGISTERS[] = {
-    {2560, 256, REG_V0, 1}, {1536, 256, REG_V0, 1}, {32, 64, REG_S0, 1},  {1088, 42, REG_S0 + 64, 1},
-    {3072, 256, REG_A0, 1}, {2048, 256, REG_A0, 1}, {1, 1, REG_EXEC, 1},  {17, 1, REG_EXEC, 2},
-    {128, 1, REG_SCC, 1},   {512, 1, REG_VCC, 1},   {768, 1, REG_VCC, 2},
+    {VGPRS_OF_WAVE64, VGPR_COUNT, REG_V0, 1},
+    {VGPRS_OF_WAVE32, VGPR_COUNT, REG_V0, 1},
+    {32, 64, REG_S0, 1},
+    {1088, 42, REG_S0 + 64, 1},
+    {3072, 256, REG_A0, 1},
+    {2048, 256, REG_A0, 1},
+    {1, 1, REG_EXEC, 1},
+    {17, 1, REG_EXEC, 2},
+    {128, 1, REG_SCC, 1},
+    {512, 1, REG_VCC, 1},
+    {768, 1, REG_VCC, 2},
 };
 
 static void mention(Mentions *mentions, uint64_t reg) {
@@ -123,7 +137,7 @@ void mention_expression(const Remapper *remapper, const Unit *unit, Mentions *me
         (void)read_operation(remapper, unit, mentions, &expression);
 }
 
-static void find_earlier(const Move *move, unsigned reg, Span span, Span *first) {
+static inline void find_earlier(const Move *move, unsigned reg, Span span, Span *first) {
     const StaleRange *range = regset_has(&move->stale_registers, reg) ? move_stale_after(move, reg, span.start) : NULL;
     if (range && move->address + range->from < first->start)
         *first = (Span){move->address + range->from, move->address + range->to};
@@ -228,12 +242,29 @@ static Span longest_true_part(Remapper *remapper, const Mentions *mentions, Span
     return longest;
 }
 
+bool surely_stays_true(const Move *move, Cursor expression, Span old) {
+    // Nearly all of a compiler's locations are constants and vector registers, whole or in pieces.
+    while (move->stale_count && cursor_left(&expression)) {
+        unsigned operation = *expression.at++;
+        if (operation == DW_OP_stack_value || (operation >= DW_OP_lit0 && operation <= DW_OP_lit31))
+            continue;
+        uint64_t operand = read_uleb(&expression);
+        if (operation == DW_OP_piece || operation == DW_OP_consts || operation == DW_OP_constu)
+            continue;
+        if (operation != DW_OP_regx ||
+            (operand - VGPRS_OF_WAVE64 >= VGPR_COUNT && operand - VGPRS_OF_WAVE32 >= VGPR_COUNT))
+            return false;
+        Span first = {old.end, old.end};
+        find_earlier(move, REG_V0 + operand % VGPR_COUNT, old, &first);
+        if (first.start < old.end)
+            return false;
+    }
+    return true;
+}
+
 Span keep_true_part(Remapper *remapper, const Unit *unit, DebugKind kind, Cursor expression, Span old,
                     uint64_t latest_start) {
     Span whole = map_span(remapper, old);
-    const Move *move = move_at(&remapper->map, old.start);
-    if (move && move->stale_count == 0 && old.end <= move->end)
-        return whole;
     Mentions mentions;
     mention_expression(remapper, unit, no_mentions(&mentions), expression);
     if (!is_ever_stale(remapper, &mentions, &old, 1))

@@ -46,6 +46,10 @@ static void write_symbols(const Patcher *patcher, AddressMap *map) {
         if (!symbol_follows_code(object, symbol))
             continue;
         uint64_t address = map_start(map, symbol->address);
+        // A label of deleted code must not land on the function's end, where it would mark the start of something else.
+        const Move *move = move_at(map, symbol->address);
+        if (move && move->has_size && move->patch->size && address >= move->address + move->patch->size)
+            address = move->address + move->patch->size - 4;
         add_to_field(patcher, symbol->file_offset + offsetof(Elf64_Sym, st_value), address - symbol->address);
         if (symbol->size) {
             uint64_t size = map_end(map, symbol->address + symbol->size) - address;

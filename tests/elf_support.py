@@ -6,9 +6,10 @@ import struct
 import subprocess
 import zlib
 
-from support import scratch
+from support import run, scratch
 
 Section = collections.namedtuple("Section", "header address offset size")
+HOST_ID = "host-x86_64-unknown-linux-gnu-"
 CLANG_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 
 
@@ -70,3 +71,26 @@ def compressed(contents, version, method, stream=None, size=None):
     sizes = [header_size + len(stream)] * len(layout) + [len(contents) if size is None else size]
     header = b"CCOB" + struct.pack(f"<HH{layout}{layout or 'I'}", version, method == "zstd", *sizes)
     return header + hashlib.md5(contents).digest()[:8] + stream
+
+
+def offload_binary(image, processor="gfx900"):
+    output = scratch("image.bin")
+    fields = f"file={scratch('image.o', image)},triple=amdgcn-amd-amdhsa,arch={processor},kind=openmp"
+    run("llvm-offload-binary-22", "-o", output, f"--image={fields}")
+    return output.read_bytes()
+
+
+def host_object(sections):
+    """An x86-64 object with some code, and sections from {name: bytes}."""
+    lines = [".text", ".globl _start", "_start: ret"]
+    for name, contents in sections.items():
+        lines += [f'.section {name},"a"', ".p2align 3", f'.incbin "{scratch("contents", contents)}"']
+    output = scratch("host.o")
+    run("llvm-mc-22", "-triple=x86_64-linux-gnu", "-filetype=obj", scratch("host.s", "\n".join(lines)), "-o", output)
+    return output
+
+
+def archive(members):
+    output = scratch("lib.a")
+    run("llvm-ar-22", "qc", output, *(scratch(f"a_long_member_name_{n}.o", each) for n, each in enumerate(members)))
+    return output.read_bytes()

@@ -1,0 +1,61 @@
+// Opens a container, changes each code object, writes it back, and finds the same container around them.
+#include "elf/container.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed) {
+    return mutate_in_place(bytes, size, capacity, seed, SECTION_OTHER, 1);
+}
+
+// In the padding of e_ident, which no reader looks at.
+enum { IDLE_BYTE = 15 };
+
+static bool flip_idle_byte(void *context, const Visit *visit, Error *error) {
+    (void)context;
+    (void)error;
+    visit->image[IDLE_BYTE] ^= 1;
+    return true;
+}
+
+static void check_entry(const Container *before, const Container *after, const Entry *entry, bool is_kept) {
+    char name[ENTRY_NAME_BYTES];
+    entry_file_name(before, entry, name);
+    require(!strchr(name, '/') && name[0] != '.', "an entry's file name leaves its folder");
+    Error error = {""};
+    const uint8_t *old = container_acquire(before, entry, &error);
+    const uint8_t *new = container_acquire(after, &after->entries[entry->index], &error);
+    require(old && new, error.text);
+    if (entry->kind == ENTRY_CODE_OBJECT)
+        require((old[IDLE_BYTE] == new[IDLE_BYTE]) == is_kept, "a change was lost, or a kept bundle changed");
+    container_release(before, entry);
+    container_release(after, &after->entries[entry->index]);
+}
+
+static void rewrite_and_compare(const Container *container) {
+    Error error = {""};
+    const char **kept = calloc(container->bundle_count, sizeof *kept);
+    Output *output = output_to_memory(&error);
+    Walk walk = {.visit = flip_idle_byte, .threads = 1};
+    require(kept && output && container_rewrite(container, &walk, output, kept, &error), error.text);
+    Input written = {0};
+    written.bytes = output_take(output, &written.size);
+    Container *reopened = container_open(&written, &error);
+    require(reopened && container_compare_outside_code(container, reopened, &error) == COMPARISON_SAME, error.text);
+    for (size_t index = 0; index < container->entry_count; index++)
+        check_entry(container, reopened, &container->entries[index], kept[container->entries[index].bundle]);
+    container_close(reopened);
+    input_close(&written);
+    free(kept);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    Error error = {""};
+    Container *container = container_open(&(Input){.bytes = bytes, .size = size}, &error);
+    require(container || *error.text, "a failure without a message");
+    if (container)
+        rewrite_and_compare(container);
+    container_close(container);
+    return 0;
+}

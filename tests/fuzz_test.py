@@ -1,0 +1,21 @@
+"""Runs each fuzz target on its seeds, on seeded mutations of them, and on the inputs that once broke it."""
+
+import unittest
+
+from fuzz import seeds
+from support import BUILD, DATA, run, scratch
+
+MUTATIONS = {"instructions": 300, "object": 150, "dwarf": 300, "bundles": 150, "pipeline": 10}
+
+
+class FuzzTest(unittest.TestCase):
+    def test_seeds_and_mutations(self):
+        folder = scratch("seeds")
+        seeds.write(folder, seeds.build(["gfx803", "gfx942", "gfx1201"]))
+        for target, count in MUTATIONS.items():
+            with self.subTest(target):
+                run(BUILD / "replay" / target, count, *sorted((folder / target).iterdir()))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -27,7 +27,7 @@ all: $(BUILD)/gcnrewrite $(BUILD)/libgcnrewrite.a $(BUILD)/libgcnrewrite.so
 BUILD_PACKAGES = gcc g++ make pkg-config libelf-dev libdw-dev libmsgpack-dev libzstd-dev zlib1g-dev libmd-dev \
     libjansson-dev
 TEST_PACKAGES = libcmocka-dev python3 llvm-22 llvm-22-dev clang-22 clang-tools-22 lld-22 libclang-rt-22-dev \
-    graphviz git groff-base time
+    graphviz git groff-base time zstd
 LINT_PACKAGES = clang-format-22 clang-tidy-22 flake8 mypy shellcheck
 
 setup:

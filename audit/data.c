@@ -126,6 +126,11 @@ static uint64_t skip_padding(const Survey *survey, const Section *section, uint6
 }
 
 static void add_unnamed(Survey *survey, const Section *section, uint64_t address, uint64_t end) {
+    // In a stripped file, code without a symbol is a function all the same.
+    const CodeObject *object = survey->subject->object;
+    size_t function = COUNT_BELOW(object->functions, object->function_count, address);
+    if (function < object->function_count && object->functions[function].address < end)
+        end = object->functions[function].address;
     const Reference *references = survey->references.items;
     size_t next = COUNT_BELOW(references, survey->references.count, address);
     for (bool is_first = true; address < end; is_first = false) {

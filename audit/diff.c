@@ -90,7 +90,16 @@ static bool is_proven(const Couple *couple) {
 static bool may_hide_references(const Outline *outline) {
     LoadFault fault = outline->loaded.fault;
     return fault == LOAD_UNKNOWN_WORD || fault == LOAD_UNTRACKED_PC || fault == LOAD_TOO_LONG ||
-           fault == LOAD_SPLIT_INSTRUCTION;
+           fault == LOAD_SPLIT_INSTRUCTION || outline->byte_count > outline->code.size;
+}
+
+static GcnrGap *describe_gap_in(Arena *keep, const GcnrFunction *function, const Outline *outline) {
+    GcnrGap *gap = describe_gap(keep, function, outline->loaded);
+    if (outline->loaded.fault == LOAD_OK) {
+        gap->address = function->address + outline->code.size;
+        gap->reason = "no symbol says whether what follows is code or data";
+    }
+    return gap;
 }
 
 static GcnrChange compare_code(Couple *couple) {
@@ -150,8 +159,17 @@ static const GcnrMove *find_moves(const Couple *couple) {
     return moves.first;
 }
 
-static bool is_renamed(Arena *arena, const Function *a, const Function *b) {
-    bool agree = names_agree(arena, a->name, b->name);
+// Code that stripping has left without a symbol has no name to compare.
+static bool has_name(const Couple *couple, unsigned side) {
+    const Function *function = couple->functions[side];
+    return function->kernel || object_symbol_at(couple->comparer->builds.sides[side]->object, function->address);
+}
+
+static bool is_renamed(const Couple *couple) {
+    Arena *arena = couple->task->scratch;
+    const Function *a = couple->functions[SIDE_A];
+    const Function *b = couple->functions[SIDE_B];
+    bool agree = names_agree(arena, a->name, b->name) || !has_name(couple, SIDE_A) || !has_name(couple, SIDE_B);
     for (uint32_t alias = 0; alias < b->alias_count; alias++)
         agree |= names_agree(arena, a->name, b->aliases[alias]);
     for (uint32_t alias = 0; alias < a->alias_count; alias++)
@@ -170,9 +188,8 @@ static void compare_function(const FunctionTask *task) {
     const Function *a = &sides[SIDE_A]->object->functions[task->index];
     const Function *b = &sides[SIDE_B]->object->functions[partner];
     Couple couple = {.comparer = comparer, .task = task, .indices = {task->index, partner}, .functions = {a, b}};
-    GcnrFunctionDiff diff = {.change = compare_code(&couple),
-                             .is_renamed = is_renamed(task->scratch, a, b),
-                             .values = compare_kernels(&couple)};
+    GcnrFunctionDiff diff = {
+        .change = compare_code(&couple), .is_renamed = is_renamed(&couple), .values = compare_kernels(&couple)};
     comparer->changes[task->index] = (uint8_t)diff.change;
     if (diff.change == GCNR_IDENTICAL && !function_differs(&diff) && options->detail == GCNR_NOTABLE)
         return;
@@ -183,7 +200,7 @@ static void compare_function(const FunctionTask *task) {
     if (!options->no_lines && (diff.change == GCNR_DIFFERENT || (is_alike && options->detail >= GCNR_EDITS)))
         diff.lines = hunks_make(task->scratch, task->keep, couple.outlines);
     if (diff.change == GCNR_NOT_ANALYSED)
-        chain_add(task->gaps, describe_gap(task->keep, diff.b, couple.outlines[SIDE_B].loaded));
+        chain_add(task->gaps, describe_gap_in(task->keep, diff.b, &couple.outlines[SIDE_B]));
     *APPEND(task->keep, task->items, GcnrFunctionDiff) = diff;
 }
 

@@ -4,8 +4,9 @@
 
 #include "isa/inst.h"
 
-// A plain SALU, SOPP or VALU instruction whose implicit operands are complete. Its destinations and sources have their
-// type, width and access, and are OPERAND_NONE until they are set. False if the target lacks the opcode.
+// A plain instruction whose implicit operands are complete. Its destinations and sources have their type, width and
+// access, and are OPERAND_NONE until they are set; a tied source follows its destination in inst_fit. False if the
+// target lacks the opcode.
 bool inst_start(const Target *target, OpcodeId op, Inst *inst);
 
 // Keeps the operand's width, type and modifiers.
@@ -17,6 +18,10 @@ static inline void operand_set_register(Operand *operand, unsigned reg) {
 // Gives a changed instruction its shortest legal encoding and its size, and brings `literal` and the implicit operands
 // up to date. It keeps the opcode and the order of operands. False if no encoding is legal.
 bool inst_fit(const Target *target, Inst *inst);
+
+// Sets a field of Inst.control. The operand list may change with it, so it is for an instruction fresh from inst_start.
+// False if the encoding has no such field, or the value is not valid there.
+bool inst_set_control(const Target *target, Inst *inst, Control field, uint32_t value);
 
 // Why the target forbids these operands (constant bus, literals, alignment, ...), or NULL if it does not.
 const char *inst_illegality(const Target *target, const Inst *inst);

@@ -4,6 +4,12 @@
 
 #include "isa/inst.h"
 
+// What an inline constant's code stands for in this type. Integers are sign-extended to 64 bits.
+uint64_t inline_bits(unsigned code, ValueType type);
+
+// The code that stands for the low `width` bits in this type, or 0.
+unsigned inline_code(uint64_t bits, ValueType type, unsigned width);
+
 // The bits that a register (or pair) would have to hold to act as this constant source does, before its modifiers.
 // A 16-bit type gives the low 16 bits only. False for a register, and where the hardware's reading is not certain.
 bool source_constant(const Target *target, const Inst *inst, unsigned source, uint64_t *bits);

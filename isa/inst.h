@@ -9,11 +9,33 @@ typedef enum OperandKind {
     OPERAND_NONE,      // "off" or "null": reads as 0, discards a write
     OPERAND_REGISTER,  // `count` registers from `reg`
     OPERAND_INLINE,    // an inline constant; `reg` is its hardware code
-    OPERAND_LITERAL,   // Inst.literal
+    OPERAND_LITERAL,   // Inst.literal; `reg` is CODE_WIDE_LITERAL if all 64 bits are encoded
     OPERAND_IMMEDIATE, // SOPK's 16 bits, in Inst.immediate
     OPERAND_SPECIAL,   // src_scc, vccz, shared_base, lds_direct, ...; `reg` is its hardware code. A register that it
                        // depends on is an implicit operand too.
 } OperandKind;
+
+// Hardware codes of sources that are not registers.
+enum {
+    CODE_ZERO = 128, // up to 64, then -1 to -16
+    CODE_MINUS_ONE = 193,
+    CODE_LAST_INTEGER = 208,
+    CODE_SCRATCH_BASE = 230, // and its high half
+    CODE_DPP8 = 233,
+    CODE_DPP8_FETCH_INACTIVE,
+    CODE_SHARED_BASE, // then its limit, and the private base and limit
+    CODE_POPS_WAVE_ID = 239,
+    CODE_HALF, // then -0.5, 1, -1, 2, -2, 4, -4
+    CODE_INVERSE_TWO_PI = 248,
+    CODE_SDWA,
+    CODE_DPP,
+    CODE_VCCZ,
+    CODE_EXECZ,
+    CODE_SCC,
+    CODE_LDS_DIRECT,
+    CODE_WIDE_LITERAL = CODE_LDS_DIRECT, // on gfx12.5
+    CODE_LITERAL,
+};
 
 typedef enum Access {
     ACCESS_READ = 1,
@@ -22,6 +44,8 @@ typedef enum Access {
     ACCESS_PARTIAL = 4,
     ACCESS_TIED = 8,      // a source that must be the first destination: mac's c, s_addk's a
     ACCESS_IMPLICIT = 16, // not a field in any encoding of this opcode
+    // An image address before gfx10, whose length is in the descriptor: only its first word is certainly read.
+    ACCESS_AT_MOST = 32,
 } Access;
 
 typedef enum OperandModifier {
@@ -56,13 +80,14 @@ typedef struct Operand {
 typedef enum Form {
     FORM_DPP = 1, // DPP8 too: source 0 comes from another lane
     FORM_SDWA = 2,
-    FORM_DUAL = 4,    // VOPD: `op` and `second_op`; see inst_split
-    FORM_NSA = 8,     // image addresses in separate registers
-    FORM_GDS = 16,    // a DS instruction on GDS or GWS
-    FORM_TO_LDS = 32, // a load into LDS
+    FORM_DUAL = 4,         // VOPD: `op` and `second_op`; see inst_split
+    FORM_NSA = 8,          // image addresses in separate registers
+    FORM_GDS = 16,         // a DS instruction on GDS or GWS
+    FORM_TO_LDS = 32,      // a load into LDS
+    FORM_SCALAR_BASE = 64, // a flat, global or scratch address with a part in SGPRs
 } Form;
 
-enum { MAX_OPERANDS = 20, MAX_INST_BYTES = 20 };
+enum { MAX_OPERANDS = 19, MAX_INST_BYTES = 20 };
 
 // Operands come as destinations, then sources, then implicit ones. Every encoding of an opcode has the same list: the
 // VCC of a 32-bit compare, carry or select stands where VOP3 has a field. The sources of fma forms are a, b, c of
@@ -78,6 +103,7 @@ typedef struct Inst {
     uint64_t literal;  // as encoded; 0 if there is none
     // All other fields (clamp, omod, DPP and SDWA controls, cache policy, ...). 0 for a plain ALU instruction.
     uint64_t control;
+    uint64_t spare; // bits that the hardware ignores, where they are not as usual; kept only to encode them again
     Operand operands[MAX_OPERANDS];
 } Inst;
 
@@ -107,6 +133,19 @@ static inline bool operand_writes(const Operand *operand) {
 
 static inline bool operand_overlaps(const Operand *operand, unsigned reg, unsigned count) {
     return operand->kind == OPERAND_REGISTER && operand->reg < reg + count && reg < operand->reg + operand->count;
+}
+
+// A special source whose value does not follow from registers, and may change while the wave runs.
+static inline bool operand_is_volatile(const Operand *operand) {
+    return operand->kind == OPERAND_SPECIAL &&
+           (operand->reg < CODE_SHARED_BASE || operand->reg == CODE_POPS_WAVE_ID || operand->reg == CODE_LDS_DIRECT);
+}
+
+static inline bool inst_has_literal(const Inst *inst) {
+    for (unsigned index = 0; index < inst->source_count; index++)
+        if (inst_source(inst, index)->kind == OPERAND_LITERAL)
+            return true;
+    return false;
 }
 
 static inline bool inst_accesses(const Inst *inst, Access access, unsigned reg, unsigned count) {
@@ -142,8 +181,63 @@ typedef enum Control {
     CONTROL_WAIT_VSRC, // LDS-direct, gfx12
     CONTROL_WAIT_EXP,  // VINTERP
     CONTROL_EXPORT_TARGET,
+    // The rest are what only isa/, decode/ and encode/ need.
+    CONTROL_DST_UNUSED,
+    CONTROL_SRC0_SEL,
+    CONTROL_SRC1_SEL,
+    CONTROL_ABID,
+    CONTROL_OP_SEL,
+    CONTROL_OP_SEL_HIGH,
+    CONTROL_OP_SEL_HIGH_C,
+    CONTROL_NEG,
+    CONTROL_NEG_HIGH,
+    CONTROL_SCALE_OP_SEL,
+    CONTROL_SCALE_OP_SEL_HIGH,
+    CONTROL_SCALE_NEG,
+    CONTROL_SCALE_NEG_HIGH,
+    CONTROL_TRUTH_TABLE,
+    CONTROL_ATTRIBUTE,
+    CONTROL_CHANNEL,
+    CONTROL_HIGH_ATTRIBUTE,
+    CONTROL_PARAMETER,
+    CONTROL_GLC,
+    CONTROL_SLC,
+    CONTROL_DLC,
+    CONTROL_SCC,
+    CONTROL_NV,
+    CONTROL_SCOPE,
+    CONTROL_TEMPORAL_HINT,
+    CONTROL_SCALE_OFFSET,
+    CONTROL_PROBE,
+    CONTROL_GDS,
+    CONTROL_LDS,
+    CONTROL_TFE,
+    CONTROL_LWE,
+    CONTROL_OFFEN,
+    CONTROL_IDXEN,
+    CONTROL_ADDR64,
+    CONTROL_VECTOR_ADDRESS,
+    CONTROL_NO_VECTOR_ADDRESS,
+    CONTROL_FORMAT,
+    CONTROL_DMASK,
+    CONTROL_DIM,
+    CONTROL_UNORM,
+    CONTROL_DA,
+    CONTROL_R128,
+    CONTROL_A16,
+    CONTROL_D16,
+    CONTROL_NSA,
+    CONTROL_ENABLE,
+    CONTROL_COMPRESSED,
+    CONTROL_DONE,
+    CONTROL_VALID_MASK,
+    CONTROL_ROW,
+    CONTROL_COUNT,
 } Control;
 
 uint32_t inst_control(const Target *target, const Inst *inst, Control field);
+
+// opcode_passes, or half of it where both factors have elements of less than 8 bits by choice.
+unsigned inst_passes(const Target *target, const Inst *inst);
 
 #endif

@@ -2,20 +2,14 @@
 #ifndef ISA_OPCODE_H
 #define ISA_OPCODE_H
 
+#include "isa/slot.h"
 #include "isa/target.h"
 
 // OP_<name>, one for each row. OP_none is a deleted instruction: no bytes, operands or effect.
 typedef enum OpcodeId {
     OP_none,
-    OP_s_nop,
-    OP_s_mov_b32,
-    OP_s_mov_b64,
-    OP_s_branch,
-    OP_s_endpgm,
-    OP_s_cselect_b32,
-    OP_s_cmp_lg_u32,
-    OP_v_mov_b32,
-    OP_v_cndmask_b32,
+#define ROW(space, unit, name, ...) OP_##name,
+#include "isa/opcodes/all.def"
     OP_COUNT
 } OpcodeId;
 
@@ -172,18 +166,79 @@ typedef enum Condition {
 #define IS_ASYNC TRAIT(29)         // gfx12.5: counted by asynccnt or tensorcnt
 #define IS_SCALAR_BUFFER TRAIT(30) // SMEM through a descriptor
 
+// The implicit operands, which users find in Inst.operands.
+#define READS_SCC TRAIT(31)
+#define WRITES_SCC TRAIT(32)
+#define READS_VCC TRAIT(33)
+#define READS_EXEC TRAIT(34) // a scalar instruction; vector ones do unless they have IGNORES_EXEC
+#define WRITES_EXEC TRAIT(35)
+#define IGNORES_EXEC TRAIT(36)
+#define READS_M0 TRAIT(37)
+#define WRITES_M0 TRAIT(38)
+#define READS_MODE TRAIT(39)
+#define WRITES_MODE TRAIT(40)
+#define READS_FLAT_SCRATCH TRAIT(41)
+
+// Encodings and modifiers.
+#define COMMUTES TRAIT(42) // it is its own VARIANT_SWAPPED
+#define HAS_CLAMP TRAIT(43)
+#define HAS_OMOD TRAIT(44)
+#define HAS_OP_SEL TRAIT(45)         // in VOP3, also where 16-bit operands are not halves of registers
+#define GFX10_MODIFIERS TRAIT(46)    // clamp and op_sel, on gfx10 only
+#define SHORT_ONLY TRAIT(47)         // no VOP3 encoding where it has a 32-bit one
+#define SHORT_ON_RDNA TRAIT(48)      // the same from gfx10 on
+#define NO_DPP TRAIT(49)             // nor SDWA
+#define PACKED_DPP TRAIT(50)         // a VOP3P that has DPP from gfx11 on
+#define KEEPS_HIGH_HALF TRAIT(51)    // its 16-bit result does not clear the high half on gfx9
+#define OPAQUE_CONSTANTS TRAIT(52)   // it is not certain how it reads a constant
+#define RETURNS_ON_REQUEST TRAIT(53) // an atomic that has a destination only if a bit says so
+#define MAY_FILL_LDS TRAIT(54)       // a bit can send what it loads to LDS
+#define FILLS_LDS TRAIT(55)
+#define ONLY_GDS TRAIT(56)
+#define NO_GDS TRAIT(57)
+
+enum { MAX_NAME = 36, NO_NUMBER = 0x4000 };
+
+typedef struct Spelling {
+    uint32_t sets;
+    char name[MAX_NAME];
+} Spelling;
+
+// Names are held in place, so that the table needs no relocation when the program starts.
 typedef struct Opcode {
-    const char *name; // the row's; opcode_name gives a target's spelling
     uint64_t traits;
     uint8_t unit;      // Unit
     uint8_t meaning;   // Meaning
     uint8_t type;      // the ValueType that its Meaning works on
     uint8_t condition; // Condition
+
+    uint8_t dest_count, source_count;
+    uint16_t space; // Space
+    Slot slots[MAX_SLOTS];
+    uint32_t sets;                      // a bit for each InstructionSet that has it
+    uint16_t numbers[GENERATION_COUNT]; // NO_NUMBER or more where there is none
+    uint16_t swapped;                   // OpcodeId
+    uint16_t controls;                  // the modifier bits of VOP3 and VOP3P to which it gives another use
+    uint8_t syntax;                     // Syntax
+    uint8_t passes[3];                  // on gfx908 and gfx90a, on gfx942, and later
+    uint8_t extra_address_words, address_parts;
+    uint8_t ray[5]; // the words in each part of a ray's address
+
+    char name[MAX_NAME];   // the row's; opcode_name gives a target's spelling
+    Spelling spellings[2]; // the first that applies
 } Opcode;
 
 extern const Opcode opcodes[OP_COUNT];
 
-bool opcode_exists(const Target *target, OpcodeId op);
+// By Space plus number. The last place of each set means nothing.
+extern const uint16_t opcodes_by_number[INSTRUCTION_SET_COUNT][SPACE_END + 1];
+
+static inline bool opcode_exists(const Target *target, OpcodeId op) { return target_in(target, opcodes[op].sets); }
+
+static inline unsigned opcode_number(const Target *target, const Opcode *opcode) {
+    return opcode->numbers[target_generation(target)];
+}
+
 const char *opcode_name(const Target *target, OpcodeId op);
 
 // How many passes an MFMA or WMMA takes on this target, at most.

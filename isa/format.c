@@ -1,0 +1,104 @@
+#include "isa/format.h"
+
+enum { FIRST_VARYING_CODE = 102, VARYING_CODES = 128 - FIRST_VARYING_CODE, MISSING = 255 };
+
+#define PAIR(reg) reg, reg + 1
+#define FOUR(reg) PAIR(reg), PAIR(reg + 2)
+#define TWELVE_TTMPS FOUR(REG_TTMP0), FOUR(REG_TTMP0 + 4), FOUR(REG_TTMP0 + 8)
+#define OLD_TRAP_REGISTERS PAIR(REG_VCC), FOUR(REG_TBA), TWELVE_TTMPS, REG_M0, REG_NULL, PAIR(REG_EXEC)
+#define TRAP_REGISTERS PAIR(REG_VCC), TWELVE_TTMPS, FOUR(REG_TTMP0 + 12)
+
+static const uint8_t *varying_registers(Family family) {
+    static const uint8_t gfx6[VARYING_CODES] = {PAIR(102), MISSING, MISSING, OLD_TRAP_REGISTERS};
+    static const uint8_t gfx7[VARYING_CODES] = {PAIR(102), PAIR(REG_FLAT_SCRATCH), OLD_TRAP_REGISTERS};
+    static const uint8_t gfx8[VARYING_CODES] = {FOUR(REG_FLAT_SCRATCH), OLD_TRAP_REGISTERS};
+    static const uint8_t gfx9[VARYING_CODES] = {FOUR(REG_FLAT_SCRATCH), TRAP_REGISTERS, REG_M0, REG_NULL,
+                                                PAIR(REG_EXEC)};
+    static const uint8_t gfx10[VARYING_CODES] = {FOUR(102), TRAP_REGISTERS, REG_M0, REG_NULL, PAIR(REG_EXEC)};
+    static const uint8_t gfx11[VARYING_CODES] = {FOUR(102), TRAP_REGISTERS, REG_NULL, REG_M0, PAIR(REG_EXEC)};
+    if (family >= GFX10_1)
+        return family >= GFX11 ? gfx11 : gfx10;
+    if (family >= GFX8)
+        return family >= GFX9 ? gfx9 : gfx8;
+    return family == GFX7 ? gfx7 : gfx6;
+}
+
+unsigned scalar_register(const Target *target, unsigned code) {
+    if (code < FIRST_VARYING_CODE)
+        return code;
+    unsigned reg = varying_registers(target->family)[code - FIRST_VARYING_CODE];
+    return reg == MISSING ? REG_COUNT : reg;
+}
+
+unsigned scalar_code(const Target *target, unsigned reg) {
+    if (reg < FIRST_VARYING_CODE || reg == REG_VCC || reg == REG_EXEC)
+        return reg;
+    const uint8_t *registers = varying_registers(target->family);
+    for (unsigned index = VARYING_CODES; index--;)
+        if (registers[index] == reg)
+            return FIRST_VARYING_CODE + index;
+    return 128;
+}
+
+bool register_range_exists(const Target *target, const Operand *operand) {
+    unsigned first = operand->reg;
+    unsigned last = first + (operand->access & ACCESS_AT_MOST ? 0 : operand->count - 1U);
+    if (reg_is_vector(first))
+        return first / 256 == last / 256 && last < REG_COUNT;
+    if (last < FIRST_VARYING_CODE)
+        return true;
+    if (first == REG_NULL || scalar_code(target, first) == 128 || scalar_code(target, last) == 128)
+        return false;
+    bool is_trap_temporary = first >= REG_TTMP0 && last < REG_M0;
+    return last < REG_VCC || is_trap_temporary || first == last ||
+           (last == first + 1 && first % 2 == 0 && first != REG_M0);
+}
+
+unsigned flat_no_base(const Target *target, Unit unit) {
+    if (target->family >= GFX10_1)
+        return scalar_code(target, REG_NULL);
+    return unit == UNIT_FLAT ? 0 : 0x7f;
+}
+
+// Where the address starts among the operands, and how many operands it is.
+static unsigned first_address(const Inst *inst, unsigned *count) {
+    const Opcode *opcode = inst_opcode(inst);
+    const Slot *slots = inst_slots(inst);
+    *count = inst->source_count + 1U - opcode->source_count;
+    unsigned index = 0;
+    while (index < inst->dest_count + opcode->source_count && slots[index].field != FIELD_ADDRESS)
+        index++;
+    return index;
+}
+
+const Slot *image_slot(const Inst *inst, unsigned index) {
+    unsigned count = 0;
+    unsigned first = first_address(inst, &count);
+    if (index >= first)
+        index = index < first + count ? first : index + 1 - count;
+    return inst_slots(inst) + index;
+}
+
+Place image_place(const Format *format, const Inst *inst, unsigned index) {
+    Field field = (Field)image_slot(inst, index)->field;
+    Place place = format->places[field];
+    unsigned count = 0;
+    unsigned part = index - first_address(inst, &count);
+    if (field != FIELD_ADDRESS || part == 0)
+        return place;
+    // gfx12 has four parts in its third word and a fifth before them; NSA words follow the first part's word.
+    if (format->address_fields)
+        place.bits.at = (uint8_t)(part < 4 ? 64 + 8 * part : 56);
+    else
+        place.bits.at = (uint8_t)(56 + 8 * part);
+    return place;
+}
+
+uint32_t inst_control(const Target *target, const Inst *inst, Control field) {
+    const Format *format = inst_format(target, inst);
+    if (!format)
+        return 0;
+    if (field == CONTROL_DPP8)
+        return format->controls[CONTROL_DPP8_LANES].width != 0;
+    return format_control(format, inst->control, field);
+}

@@ -1,0 +1,184 @@
+// What a target forbids of operands that an encoding can hold.
+#include "isa/build.h"
+#include "isa/dual.h"
+#include "isa/operands.h"
+
+static unsigned operand_class(const Operand *operand) {
+    static const uint8_t classes[] = {[OPERAND_NONE] = TAKES_SGPR,           [OPERAND_REGISTER] = TAKES_SGPR,
+                                      [OPERAND_INLINE] = TAKES_INLINE,       [OPERAND_LITERAL] = TAKES_LITERAL,
+                                      [OPERAND_IMMEDIATE] = TAKES_IMMEDIATE, [OPERAND_SPECIAL] = TAKES_SPECIAL};
+    if (operand->kind == OPERAND_REGISTER && reg_is_vector(operand->reg))
+        return reg_is_agpr(operand->reg) ? TAKES_AGPR : TAKES_VGPR;
+    return classes[operand->kind];
+}
+
+static unsigned slot_takes(const Target *target, const Inst *inst, const Slot *slot) {
+    unsigned takes = slot->sizing == SIZE_VECTOR ? TAKES_VGPR : slot->takes;
+    if (target->family == GFX7 && inst_unit(inst) == UNIT_SMEM && slot->role == ROLE_OFFSET)
+        takes |= TAKES_LITERAL;
+    if (target->family == GFX908 && inst_has(inst, IS_MFMA))
+        takes &= TAKES_VGPR | TAKES_AGPR;
+    if (target->family == GFX908 && inst->op == OP_v_accvgpr_write_b32)
+        takes &= ~(unsigned)(TAKES_SGPR | TAKES_SPECIAL);
+    if (target->family < GFX11_5 && inst->form & FORM_DPP && slot->field == FIELD_SRC1)
+        takes &= TAKES_VGPR;
+    return takes;
+}
+
+static bool special_exists(const Target *target, unsigned code) {
+    switch (code) {
+    case CODE_SCRATCH_BASE:
+    case CODE_SCRATCH_BASE + 1:
+        return target->family == GFX12_5;
+    case CODE_POPS_WAVE_ID:
+        return target->family >= GFX9 && target->family < GFX11;
+    case CODE_VCCZ:
+    case CODE_EXECZ:
+        return target->family < GFX11;
+    case CODE_LDS_DIRECT:
+        return target->family < GFX90A || target_generation(target) == GENERATION_10;
+    case CODE_SCC:
+        return true;
+    default:
+        return target->family >= GFX9;
+    }
+}
+
+static bool needs_even_vgprs(const Target *target) {
+    return (target->family >= GFX90A && target->family <= GFX950) || target->family == GFX12_5;
+}
+
+static const char *register_illegality(const Target *target, const Inst *inst, const Operand *operand) {
+    if (reg_is_vector(operand->reg)) {
+        bool is_loose = operand->access & ACCESS_AT_MOST || (operand->count == 3 && inst_has(inst, WRITES_ALL_LANES));
+        if (operand->count > 1 && operand->reg % 2 && needs_even_vgprs(target) && !is_loose)
+            return "a tuple of vector registers must start at an even one";
+        return NULL;
+    }
+    if (operand->count > 1 && operand->reg % (operand->count == 2 ? 2 : 4))
+        return operand->count == 2 ? "a pair of scalar registers must start at an even one"
+                                   : "a tuple of scalar registers must start at a multiple of 4";
+    bool is_xnack_mask = operand->reg == REG_XNACK_MASK || operand->reg == REG_XNACK_MASK_HI;
+    if (is_xnack_mask && !(target->processor->features & FEATURE_XNACK))
+        return "this target has no XNACK_MASK";
+    if (inst_unit(inst) == UNIT_SMEM && operand->role == ROLE_DATA &&
+        (reg_is_exec(operand->reg) || operand->reg == REG_M0))
+        return "scalar memory cannot load or store EXEC or M0";
+    return NULL;
+}
+
+static const char *operand_illegality(const Target *target, const Inst *inst, const Slot *slot,
+                                      const Operand *operand) {
+    // An address or an offset may be left out.
+    if (!operand->count ||
+        (operand->kind == OPERAND_NONE && (slot->field == FIELD_BASE || slot->field == FIELD_OFFSET)))
+        return NULL;
+    if (!(slot_takes(target, inst, slot) & operand_class(operand)))
+        return "an operand is of a kind that the instruction does not take there";
+    switch ((OperandKind)operand->kind) {
+    case OPERAND_NONE:
+        return target->family < GFX10_1 ? "this target has no null register" : NULL;
+    case OPERAND_REGISTER:
+        return register_illegality(target, inst, operand);
+    case OPERAND_INLINE:
+        return operand->reg == CODE_INVERSE_TWO_PI && target->family < GFX8 ? "this target has no inline 1/(2 pi)"
+                                                                            : NULL;
+    case OPERAND_SPECIAL:
+        if (!special_exists(target, operand->reg))
+            return "this target has no such special source";
+        if (operand->reg == CODE_LDS_DIRECT && (inst_unit(inst) != UNIT_VALU || slot->field != FIELD_SRC0 ||
+                                                inst->form || inst_has(inst, IS_REVERSED) || operand->count > 1))
+            return "lds_direct can only be the first source of a plain VALU";
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+static const char *operands_illegality(const Target *target, const Inst *inst) {
+    const Slot *slots = inst_slots(inst);
+    bool is_image = inst_unit(inst) == UNIT_IMAGE;
+    for (unsigned index = 0; index < inst->dest_count + inst->source_count; index++) {
+        const Slot *slot = is_image ? image_slot(inst, index) : &slots[index];
+        const char *reason = operand_illegality(target, inst, slot, &inst->operands[index]);
+        if (reason)
+            return reason;
+    }
+    return NULL;
+}
+
+static bool uses_constant_bus(const Inst *inst, unsigned index) {
+    const Operand *operand = &inst->operands[index];
+    if (index >= inst->dest_count + inst->source_count)
+        return (operand->reg == REG_VCC && inst_has(inst, READS_VCC)) ||
+               (operand->reg == REG_M0 && inst_has(inst, INDEXES_VGPRS));
+    if (operand->kind == OPERAND_REGISTER)
+        return !reg_is_vector(operand->reg) && !(operand->role == ROLE_LANE_SELECT && operand->reg == REG_M0);
+    return operand->kind == OPERAND_LITERAL || (operand->kind == OPERAND_SPECIAL && operand->reg != CODE_LDS_DIRECT);
+}
+
+static bool same_value(const Operand *one, const Operand *other) {
+    return one->kind == other->kind && one->count == other->count &&
+           (one->kind == OPERAND_LITERAL || one->reg == other->reg);
+}
+
+static unsigned constant_bus_uses(const Inst *inst) {
+    unsigned uses = 0;
+    for (unsigned index = inst->dest_count; index < inst->operand_count; index++) {
+        bool is_new = uses_constant_bus(inst, index);
+        for (unsigned earlier = inst->dest_count; is_new && earlier < index; earlier++)
+            is_new = !same_value(&inst->operands[earlier], &inst->operands[index]);
+        uses += is_new;
+    }
+    return uses;
+}
+
+static unsigned constant_bus_limit(const Target *target, const Inst *inst) {
+    Meaning meaning = inst_meaning(inst);
+    bool is_wide_shift = (meaning == MEANS_SHIFT_LEFT || meaning == MEANS_SHIFT_RIGHT) && inst->operands[0].count == 2;
+    return target->family < GFX10_1 || is_wide_shift ? 1 : 2;
+}
+
+static const char *literal_illegality(const Target *target, const Inst *inst) {
+    const Format *format = inst_format(target, inst);
+    if (inst->form & (FORM_DPP | FORM_SDWA))
+        return "DPP and SDWA take no literal";
+    if (format->is_short)
+        return NULL;
+    if (target->family < GFX10_1 || format->size > 8)
+        return "this encoding takes no literal";
+    return inst->size > format->size + 4 ? "a 64-bit literal needs a 32-bit encoding" : NULL;
+}
+
+static bool scales_its_operand(const Inst *inst) {
+    return same_value(inst_source(inst, 0), inst_source(inst, 1)) ||
+           same_value(inst_source(inst, 0), inst_source(inst, 2));
+}
+
+static const char *valu_illegality(const Target *target, const Inst *inst) {
+    const char *reason = inst_has_literal(inst) ? literal_illegality(target, inst) : NULL;
+    if (reason)
+        return reason;
+    if (constant_bus_uses(inst) > constant_bus_limit(target, inst))
+        return "it reads more scalar values than the constant bus carries";
+    if (inst_has(inst, IS_DIV_SCALE) && !scales_its_operand(inst))
+        return "its first source must be its second or third";
+    return NULL;
+}
+
+const char *inst_illegality(const Target *target, const Inst *inst) {
+    if (inst->op == OP_none)
+        return NULL;
+    const char *reason = NULL;
+    if (inst->form & FORM_DUAL) {
+        reason = dual_conflict(target, inst);
+        for (unsigned half = 0; half < 2 && !reason; half++) {
+            Inst alone;
+            dual_half(inst, half, &alone);
+            reason = operands_illegality(target, &alone);
+        }
+    } else {
+        reason = operands_illegality(target, inst);
+    }
+    return reason || inst_unit(inst) != UNIT_VALU ? reason : valu_illegality(target, inst);
+}

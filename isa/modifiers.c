@@ -1,0 +1,156 @@
+// Which encodings, modifiers and controls an opcode has on a target.
+#include "isa/operands.h"
+
+Encoding short_encoding(const Target *target, const Opcode *opcode) {
+    static const uint8_t candidates[] = {ENCODING_VOP2, ENCODING_VOPC, ENCODING_VOP1, ENCODING_VINTRP};
+    unsigned place = opcode->space + opcode_number(target, opcode);
+    for (unsigned index = 0; index < sizeof candidates; index++) {
+        const Format *format = formats[target->family][candidates[index]];
+        if (format && place - format_first(target, format) < 1U << format->opcode.width)
+            return (Encoding)candidates[index];
+    }
+    return ENCODING_NONE;
+}
+
+bool opcode_has_op_sel(const Target *target, const Opcode *opcode) {
+    if (target->family < GFX9)
+        return false;
+    if (target->family < GFX10_1)
+        return opcode->traits & HAS_OP_SEL && !short_encoding(target, opcode);
+    if (target->family < GFX11)
+        return opcode->traits & (HAS_OP_SEL | GFX10_MODIFIERS);
+    for (unsigned index = 0; target->family < GFX12 && index < opcode->dest_count + opcode->source_count; index++)
+        if (slot_is_half(target, &opcode->slots[index]))
+            return true;
+    return opcode->traits & HAS_OP_SEL;
+}
+
+static bool has_wide_operand(const Opcode *opcode) {
+    for (unsigned index = 0; index < opcode->dest_count + opcode->source_count; index++)
+        if (opcode->slots[index].count > 1 && opcode->slots[index].type != TYPE_MASK)
+            return true;
+    return false;
+}
+
+static bool has_dpp(const Target *target, const Opcode *opcode) {
+    if (opcode->space == SPACE_VOP3P)
+        return opcode->traits & PACKED_DPP;
+    if (opcode->traits & NO_DPP || (!opcode->source_count && target->family >= GFX11))
+        return false;
+    return !has_wide_operand(opcode) || target->family < GFX10_1 || target->processor->features & FEATURE_DOUBLE_DPP;
+}
+
+static bool has_sdwa(const Target *target, const Opcode *opcode) {
+    bool accumulates = opcode->source_count == 3 && opcode->slots[3].access & ACCESS_TIED;
+    if (opcode->traits & NO_DPP || !opcode->source_count || (accumulates && target->family > GFX8))
+        return false;
+    if (opcode->traits & INDEXES_VGPRS && target->family < GFX10_1)
+        return false;
+    return !has_wide_operand(opcode) || opcode_widens_bytes(opcode);
+}
+
+bool opcode_has_encoding(const Target *target, const Opcode *opcode, Encoding encoding) {
+    const Format *format = formats[target->family][encoding];
+    if (!format)
+        return false;
+    if (opcode->unit == UNIT_IMAGE)
+        return target->family != GFX12 || (encoding == ENCODING_SAMPLE) == ((opcode->traits & USES_SAMPLER) != 0);
+    if (opcode->unit != UNIT_VALU)
+        return true;
+    if (format->form & FORM_DPP && !has_dpp(target, opcode))
+        return false;
+    if (format->form & FORM_SDWA)
+        return has_sdwa(target, opcode);
+    bool short_only = opcode->traits & SHORT_ONLY || (opcode->traits & SHORT_ON_RDNA && target->family >= GFX10_1) ||
+                      (opcode->traits & IS_INTERPOLATION && target->family < GFX8);
+    return format->is_short || !short_only || !short_encoding(target, opcode);
+}
+
+unsigned slot_modifiers(const Format *format, const Opcode *opcode, const Slot *slot) {
+    if (opcode->space == SPACE_VOP3P) {
+        if (opcode->traits & IS_WMMA || opcode->meaning == MEANS_MOVE || opcode->syntax == SYNTAX_SCALES)
+            return 0;
+        unsigned first_type = opcode->slots[opcode->dest_count].type;
+        bool has_halves = opcode->syntax == SYNTAX_MIX || (first_type >= TYPE_PK_I16 && first_type <= TYPE_PK_F32);
+        return MODIFIER_NEG | MODIFIER_NEG_HIGH | (has_halves ? MODIFIER_HIGH | MODIFIER_HIGH_FROM_LOW : 0);
+    }
+    if (slot->access & (ACCESS_WRITE | ACCESS_TIED))
+        return MODIFIER_HIGH;
+    if (slot->signs)
+        return MODIFIER_NEG | MODIFIER_ABS | MODIFIER_HIGH;
+    return format->form & FORM_SDWA ? MODIFIER_SEXT : MODIFIER_HIGH;
+}
+
+static bool dpp_control_is_valid(const Target *target, unsigned control) {
+    bool is_rdna = target->family >= GFX10_1;
+    if (control < 0x100 || control == 0x140 || control == 0x141)
+        return true;
+    if (control < 0x130)
+        return control % 16 != 0;
+    if (control < 0x140)
+        return !is_rdna && control % 4 == 0;
+    if (control < 0x150)
+        return !is_rdna && control <= 0x143;
+    return control < 0x160 ? target->family >= GFX90A : is_rdna && control < 0x170;
+}
+
+static bool has_clamp(const Target *target, const Opcode *opcode) {
+    if (target->family < GFX8)
+        return opcode->traits & HAS_OMOD;
+    return opcode->traits & HAS_CLAMP ||
+           (opcode->traits & GFX10_MODIFIERS && target_generation(target) == GENERATION_10);
+}
+
+static bool sdwa_is_valid(const Target *target, const Inst *inst) {
+    const unsigned whole_word = 6;
+    unsigned type = inst_opcode(inst)->slots[0].type;
+    bool is_float = type == TYPE_F16 || type == TYPE_F32 || type == TYPE_BF16 || type == TYPE_PK_F16;
+    return inst_control(target, inst, CONTROL_DST_SEL) <= whole_word &&
+           inst_control(target, inst, CONTROL_SRC0_SEL) <= whole_word &&
+           inst_control(target, inst, CONTROL_SRC1_SEL) <= whole_word &&
+           inst_control(target, inst, CONTROL_DST_UNUSED) < 3 &&
+           (is_float || inst_opcode(inst)->slots[0].count > 1 || !inst_control(target, inst, CONTROL_OMOD));
+}
+
+static bool alu_controls_are_valid(const Target *target, const Format *format, const Inst *inst) {
+    const Opcode *opcode = inst_opcode(inst);
+    if (inst->form & FORM_SDWA)
+        return sdwa_is_valid(target, inst);
+    if (format->controls[CONTROL_DPP].width && !dpp_control_is_valid(target, inst_control(target, inst, CONTROL_DPP)))
+        return false;
+    if (opcode->traits & IS_SPARSE && inst_control(target, inst, CONTROL_BLGP))
+        return false;
+    if (inst_control(target, inst, CONTROL_CLAMP) && !has_clamp(target, opcode))
+        return false;
+    return !inst_control(target, inst, CONTROL_OMOD) || opcode->traits & HAS_OMOD ||
+           opcode->syntax == SYNTAX_TRUTH_TABLE;
+}
+
+static bool fills_lds_validly(const Target *target, const Inst *inst) {
+    const Opcode *opcode = inst_opcode(inst);
+    if (!(opcode->traits & MAY_FILL_LDS))
+        return inst->op == OP_buffer_store_lds_dword;
+    bool is_wide = opcode->slots[0].count > 1;
+    return opcode->unit != UNIT_FLAT && !inst_control(target, inst, CONTROL_TFE) &&
+           (!is_wide || (target->family == GFX950 && opcode->unit == UNIT_BUFFER));
+}
+
+static bool memory_controls_are_valid(const Target *target, const Inst *inst) {
+    const Opcode *opcode = inst_opcode(inst);
+    if (opcode->unit == UNIT_DS)
+        return !(opcode->traits & (inst->form & FORM_GDS ? NO_GDS : ONLY_GDS));
+    if (inst_control(target, inst, CONTROL_LDS) && !fills_lds_validly(target, inst))
+        return false;
+    bool has_vector_offset = inst_control(target, inst, CONTROL_OFFEN) || inst_control(target, inst, CONTROL_IDXEN);
+    if (has_vector_offset && (opcode->source_count < 3 || inst_control(target, inst, CONTROL_ADDR64)))
+        return false;
+    if (opcode->unit == UNIT_BUFFER && inst_control(target, inst, CONTROL_TFE))
+        return !(opcode->traits & RETURNS_ON_REQUEST) && opcode->source_count >= 3 && opcode->syntax != SYNTAX_FORMAT;
+    return opcode->unit == UNIT_SCRATCH || !inst_control(target, inst, CONTROL_VECTOR_ADDRESS);
+}
+
+bool controls_are_valid(const Target *target, const Inst *inst) {
+    if (inst_unit(inst) == UNIT_VALU)
+        return alu_controls_are_valid(target, inst_format(target, inst), inst);
+    return memory_controls_are_valid(target, inst);
+}

@@ -1,0 +1,41 @@
+// An instruction's operand list, as it follows from its opcode, encoding and controls.
+#ifndef ISA_OPERANDS_H
+#define ISA_OPERANDS_H
+
+#include "isa/format.h"
+
+// Sets `form` from `control`, the numbers of destinations and sources, and each one's width, type, access and role. It
+// leaves their kinds, registers and modifiers. One that is absent has a width of 0. False if no list fits the controls.
+bool shape_operands(const Target *target, Inst *inst);
+
+// Marks the partial writes, and adds the implicit operands after the others.
+void complete_operands(const Target *target, Inst *inst);
+
+// The OperandModifier bits that the slot can have in this format.
+unsigned slot_modifiers(const Format *format, const Opcode *opcode, const Slot *slot);
+
+// Whether LLVM gives the opcode an op_sel in VOP3 on this target.
+bool opcode_has_op_sel(const Target *target, const Opcode *opcode);
+
+// The conversions from 8-bit floats, which fill their destination even in SDWA.
+static inline bool opcode_widens_bytes(const Opcode *opcode) {
+    return opcode->syntax == SYNTAX_SOURCE_BYTE ||
+           (opcode->source_count == 1 && opcode->slots[0].count == 2 && opcode->slots[1].type == TYPE_U16);
+}
+
+// The 32-bit encoding that the opcode's number stands for, or ENCODING_NONE.
+Encoding short_encoding(const Target *target, const Opcode *opcode);
+
+// Whether the opcode comes in this encoding, given that its number does.
+bool opcode_has_encoding(const Target *target, const Opcode *opcode, Encoding encoding);
+
+// Whether the controls mean something for this opcode.
+bool controls_are_valid(const Target *target, const Inst *inst);
+
+// How many words an image's address has. Before gfx10, the fewest that it can have.
+unsigned image_address_words(const Target *target, const Inst *inst);
+
+// The format of a matrix multiplication's factor A (0) or B (1), where it has a choice.
+unsigned matrix_format(const Target *target, const Inst *inst, unsigned factor);
+
+#endif

@@ -28,7 +28,7 @@ typedef struct FunctionProof {
 typedef struct ObjectProof {
     bool proven;              // no function is VERDICT_NOT_PROVEN, and `difference` is NULL
     const char *difference;   // the first thing outside the functions that changed and should not have, or NULL
-    FunctionProof *functions; // in address order
+    FunctionProof *functions; // in A's order, then those that only B has
     size_t function_count;
 } ObjectProof;
 

@@ -1,0 +1,410 @@
+// Runs a pure instruction on terms. Moves, masks, selects and lane accesses have their meaning; any other result is an
+// unknown function of the instruction's inputs.
+#include "verify/prover.h"
+
+#include "isa/build.h"
+
+enum { MAX_OPERAND_WORDS = 32, MAX_WRITES = 2 * MAX_OPERAND_WORDS + 8 };
+enum { LANE_WRITE_DEPTH = 256 };
+
+// Bits of Problem.canonical beside the opcode.
+enum { CANONICAL_EXCHANGED = 1 << 15, CANONICAL_COMMUTES = 1 << 14 };
+_Static_assert((int)OP_COUNT <= (int)CANONICAL_COMMUTES, "opcodes must fit beside the flags");
+
+// One instruction, or both halves of a pair: everything is read before anything is written.
+typedef struct Run {
+    Prover *prover;
+    Terms *terms;
+    State *state;
+    const Inst *inst;
+    unsigned side;
+    uint32_t index;
+    Id exec; // ALL_LANES for a scalar instruction
+    unsigned write_count;
+    struct {
+        Id *place, value;
+    } writes[MAX_WRITES];
+} Run;
+
+static Id *place_of(const Run *run, unsigned reg) { return state_register(run->prover, run->state, run->side, reg); }
+
+static void write_word(Run *run, unsigned reg, Id value, Id lanes) {
+    Id *place = place_of(run, reg);
+    run->writes[run->write_count].place = place;
+    run->writes[run->write_count++].value =
+        reg_is_vector(reg) ? term_choice(run->terms, lanes, value, *place, 0) : value;
+}
+
+// `value` is a word or a pair.
+static void write_operand(Run *run, const Operand *operand, Id value) {
+    if (operand->kind != OPERAND_REGISTER)
+        return;
+    if (operand->count == 1) {
+        write_word(run, operand->reg, value, run->exec);
+        return;
+    }
+    Term pair = *term_at(run->terms, value);
+    write_word(run, operand->reg, pair.args[0], run->exec);
+    write_word(run, operand->reg + 1U, pair.args[1], run->exec);
+}
+
+static Id source_value(const Run *run, unsigned source, Id lanes) {
+    return operand_value(run->prover, run->state, run->side, run->inst, run->inst->dest_count + source, lanes);
+}
+
+static uint16_t register_of(const Operand *operand) {
+    return operand->kind == OPERAND_REGISTER ? operand->reg : NO_REGISTER;
+}
+
+static Request start_request(const Run *run, uint32_t shape, unsigned flags) {
+    const Inst *inst = run->inst;
+    return (Request){.term = {.kind = TERM_OPERATION,
+                              .flags = (uint8_t)(flags | (inst_unit(inst) == UNIT_SALU ? TERM_IS_SCALAR : 0)),
+                              .tag = shape},
+                     .side = run->side,
+                     .index = run->index,
+                     .lanes = run->exec,
+                     .destination = inst->dest_count ? register_of(inst->operands) : NO_REGISTER,
+                     .sources = {NO_REGISTER, NO_REGISTER, NO_REGISTER, NO_REGISTER}};
+}
+
+// An operation on the instruction's first sources.
+static Id shaped(Run *run, uint32_t shape, unsigned flags, Id first, Id second, Id third) {
+    Request request = start_request(run, shape, flags);
+    request.term.args[0] = first;
+    request.term.args[1] = second;
+    request.term.args[2] = third;
+    for (unsigned source = 0; source < run->inst->source_count && source < 2; source++)
+        request.sources[source] = register_of(inst_source(run->inst, source));
+    return operation_term(run->prover, run->state, &request);
+}
+
+static bool run_move_pair(Run *run) {
+    const Inst *inst = run->inst;
+    unsigned modifiers = inst_source(inst, 0)->modifiers | inst_source(inst, 1)->modifiers;
+    if (inst->form || inst->control || (modifiers & ~(unsigned)(MODIFIER_HIGH | MODIFIER_HIGH_FROM_LOW)) ||
+        inst_source(inst, 0)->count != 2 || inst_source(inst, 1)->count != 2)
+        return false;
+    for (unsigned word = 0; word < 2; word++) {
+        Id pair = source_value(run, word, run->exec);
+        bool is_high = inst_source(inst, word)->modifiers & MODIFIER_HIGH;
+        write_word(run, inst->operands[0].reg + word, term_at(run->terms, pair)->args[is_high], run->exec);
+    }
+    return true;
+}
+
+static Id bitwise_value(Run *run, unsigned table, Id a, Id b, unsigned words) {
+    Terms *terms = run->terms;
+    uint64_t bits = 0;
+    if (inst_unit(run->inst) == UNIT_SALU && words == terms->mask_words &&
+        !(term_constant_value(terms, a, &bits) && term_constant_value(terms, b, &bits))) {
+        Id first = mask_shorten(terms, mask_of_value(run->prover, a));
+        Id second = mask_shorten(terms, mask_of_value(run->prover, b));
+        return mask_value(terms, mask_bitwise(terms, table, first, second));
+    }
+    bool commutes = (table >> 1 & 1) == (table >> 2 & 1);
+    return fold(terms, shaped(run, SHAPE_BITWISE + words * 16 + table, commutes ? TERM_COMMUTES : 0, a, b, NO_TERM),
+                words);
+}
+
+static void run_bitwise(Run *run, unsigned table) {
+    const Inst *inst = run->inst;
+    unsigned words = inst_source(inst, 0)->count;
+    bool with_exec = inst_has(inst, IS_SAVEEXEC | IS_WREXEC);
+    Id a = source_value(run, 0, run->exec);
+    Id b = with_exec                 ? state_scalar(run->prover, run->state, run->side, REG_EXEC, words)
+           : inst->source_count == 2 ? source_value(run, 1, run->exec)
+                                     : a;
+    Id result = bitwise_value(run, table, a, b, words);
+    write_operand(run, inst->operands, inst_has(inst, IS_SAVEEXEC) ? b : result);
+    if (with_exec)
+        write_operand(run, &(Operand){.reg = REG_EXEC, .count = (uint8_t)words, .kind = OPERAND_REGISTER}, result);
+    if (inst_unit(inst) == UNIT_SALU)
+        write_word(run, REG_SCC, term_nonzero(run->terms, result), ALL_LANES);
+}
+
+static bool is_wide_integer(ValueType type) {
+    return type == TYPE_U32 || type == TYPE_I32 || type == TYPE_U64 || type == TYPE_I64;
+}
+
+// Mirrored comparisons, and signed and unsigned equality, become the same operation.
+static Id compare_scalars(Run *run, Id a, Id b) {
+    const Opcode *opcode = inst_opcode(run->inst);
+    unsigned condition = opcode->condition & (WHEN_LESS | WHEN_EQUAL | WHEN_GREATER);
+    uint64_t bits = 0;
+    if (condition == (WHEN_LESS | WHEN_GREATER)) {
+        if (term_constant_value(run->terms, b, &bits) && !bits)
+            return term_nonzero(run->terms, a);
+        if (term_constant_value(run->terms, a, &bits) && !bits)
+            return term_nonzero(run->terms, b);
+    }
+    bool is_symmetric = !(condition & WHEN_LESS) == !(condition & WHEN_GREATER);
+    bool mirrors = !is_symmetric && (condition & WHEN_GREATER);
+    uint32_t shape = SHAPE_COMPARE + (is_symmetric ? 0U : opcode->type * 16U) +
+                     (mirrors ? condition ^ (WHEN_LESS | WHEN_GREATER) : condition);
+    return fold(run->terms, shaped(run, shape, is_symmetric ? TERM_COMMUTES : 0, mirrors ? b : a, mirrors ? a : b, 0),
+                1);
+}
+
+static void run_select(Run *run) {
+    unsigned words = inst_source(run->inst, 0)->count;
+    Id scc = *place_of(run, REG_SCC);
+    Id result = source_value(run, scc == TERM_ZERO, ALL_LANES);
+    if (scc != TERM_ZERO && scc != TERM_ONE)
+        result =
+            fold(run->terms, shaped(run, SHAPE_SELECT + words, 0, result, source_value(run, 1, ALL_LANES), scc), words);
+    write_operand(run, run->inst->operands, result);
+}
+
+// In whole-wave mode a select may stand for writes under a mask and its complement.
+static bool run_select_lane(Run *run) {
+    if (run->exec != ALL_LANES)
+        return false;
+    Id mask = operand_argument(run->prover, run->state, run->side, run->inst, run->inst->dest_count + 2U, ALL_LANES);
+    if (!term_is(run->terms, mask, TERM_MASK))
+        return false;
+    Id if_set = source_value(run, 1, mask);
+    Id if_clear = source_value(run, 0, mask_not(run->terms, mask));
+    write_operand(run, run->inst->operands, term_choice(run->terms, mask, if_set, if_clear, 0));
+    return true;
+}
+
+static bool run_lane_access(Run *run) {
+    Terms *terms = run->terms;
+    uint64_t lane = 0;
+    if (!term_constant_value(terms, source_value(run, 1, ALL_LANES), &lane) || lane >= 32 * terms->mask_words)
+        return false;
+    Id mask = mask_of_lane(terms, (unsigned)lane);
+    Id value = source_value(run, 0, mask);
+    if (inst_meaning(run->inst) == MEANS_WRITE_LANE) {
+        if (!(term_at(terms, value)->flags & TERM_IS_SCALAR))
+            return false;
+        write_word(run, run->inst->operands[0].reg, value, mask);
+        return true;
+    }
+    value = term_within(terms, value, mask, LANE_WRITE_DEPTH);
+    if (!(term_at(terms, value)->flags & TERM_IS_SCALAR))
+        value = shaped(run, SHAPE_READ_LANE + (uint32_t)lane, TERM_IS_SCALAR, value, mask, NO_TERM);
+    write_operand(run, run->inst->operands, value);
+    return true;
+}
+
+// Whether its sources are all that a plain instruction reads, and whole words.
+static bool has_simple_operands(const Inst *inst) {
+    if (!inst_is_plain(inst))
+        return false;
+    for (unsigned each = 0; each < inst->dest_count + inst->source_count; each++) {
+        const Operand *operand = &inst->operands[each];
+        bool is_word = is_wide_integer((ValueType)operand->type) || operand->type == TYPE_F32 ||
+                       operand->type == TYPE_MASK || operand->type == TYPE_OTHER;
+        if (!is_word || operand->kind == OPERAND_SPECIAL || operand->count < 1 || operand->count > 2)
+            return false;
+    }
+    return true;
+}
+
+static bool run_by_meaning(Run *run) {
+    const Inst *inst = run->inst;
+    Meaning meaning = inst_meaning(inst);
+    if (meaning == MEANS_MOVE_PAIR)
+        return run_move_pair(run);
+    int table = truth_table(meaning);
+    bool is_scalar_compare =
+        meaning == MEANS_COMPARE && inst_unit(inst) == UNIT_SALU && is_wide_integer((ValueType)inst_opcode(inst)->type);
+    bool is_lane_access = meaning == MEANS_READ_LANE || meaning == MEANS_WRITE_LANE;
+    if (!(meaning == MEANS_MOVE || table >= 0 || is_scalar_compare || meaning == MEANS_SELECT || is_lane_access ||
+          meaning == MEANS_REVERSE || (meaning == MEANS_SELECT_LANE && run->exec == ALL_LANES)) ||
+        !has_simple_operands(inst))
+        return false;
+    if (is_lane_access)
+        return run_lane_access(run);
+    if (meaning == MEANS_SELECT_LANE)
+        return run_select_lane(run);
+    if (meaning == MEANS_MOVE) {
+        write_operand(run, inst->operands, source_value(run, 0, run->exec));
+    } else if (meaning == MEANS_REVERSE) {
+        unsigned words = inst_source(inst, 0)->count;
+        Id reversed = shaped(run, SHAPE_REVERSE + words, 0, source_value(run, 0, run->exec), NO_TERM, NO_TERM);
+        write_operand(run, inst->operands, fold(run->terms, reversed, words));
+    } else if (meaning == MEANS_SELECT) {
+        run_select(run);
+    } else if (is_scalar_compare) {
+        Id first = source_value(run, 0, ALL_LANES);
+        write_word(run, REG_SCC, compare_scalars(run, first, source_value(run, 1, ALL_LANES)), ALL_LANES);
+    } else {
+        run_bitwise(run, (unsigned)table);
+    }
+    return true;
+}
+
+// Of the opcodes that compute the same, the one with free sources and the lowest number.
+static unsigned canonical_opcode(Problem *problem, OpcodeId op) {
+    if (!problem->canonical[op]) {
+        OpcodeId general = opcode_variant(problem->target, op, VARIANT_GENERAL);
+        general = general ? general : op;
+        OpcodeId swapped = opcode_variant(problem->target, general, VARIANT_SWAPPED);
+        problem->canonical[op] = (uint16_t)(swapped && swapped < general ? swapped | CANONICAL_EXCHANGED
+                                            : swapped == general         ? general | CANONICAL_COMMUTES
+                                                                         : general);
+    }
+    return problem->canonical[op];
+}
+
+static bool is_mask_result(const Run *run, const Operand *operand) {
+    bool is_implicit_exec = (operand->access & ACCESS_IMPLICIT) && operand->reg == REG_EXEC;
+    return (operand->type == TYPE_MASK || is_implicit_exec) && operand->count == run->terms->mask_words &&
+           inst_unit(run->inst) == UNIT_VALU && !reg_is_vector(operand->reg);
+}
+
+// What the operands say about an operation, beside their values.
+typedef struct Layout {
+    uint32_t destinations; // their modifiers, and which are read too
+    bool has_immediate, tests_exec, writes_vector, writes_scalar;
+} Layout;
+
+static Layout find_layout(const Run *run) {
+    const Inst *inst = run->inst;
+    Layout layout = {0};
+    for (unsigned each = 0; each < inst->dest_count; each++) {
+        const Operand *operand = &inst->operands[each];
+        layout.destinations = layout.destinations << 8 | operand->modifiers | (operand_reads(operand) ? 0x80U : 0);
+        if (operand->kind == OPERAND_REGISTER && reg_is_vector(operand->reg))
+            layout.writes_vector = true;
+        else if (operand->type != TYPE_MASK)
+            layout.writes_scalar = true;
+    }
+    for (unsigned each = 0; each < inst->source_count; each++) {
+        layout.has_immediate |= inst_source(inst, each)->kind == OPERAND_IMMEDIATE;
+        layout.tests_exec |=
+            inst_source(inst, each)->kind == OPERAND_SPECIAL && inst_source(inst, each)->reg == CODE_EXECZ;
+    }
+    return layout;
+}
+
+static uint32_t shape_of(const Run *run, unsigned op, const Layout *layout) {
+    const Inst *inst = run->inst;
+    uint32_t immediate = layout->has_immediate ? 0 : (uint32_t)inst->immediate;
+    if (!inst->form && !inst->control && !immediate && !layout->destinations)
+        return op;
+    Id rest = term_key(run->terms, 0, (uint32_t)inst->control, (uint32_t)(inst->control >> 32), immediate);
+    return SHAPE_KEYED + term_key(run->terms, op, rest, inst->form, layout->destinations);
+}
+
+static void add_argument(Run *run, Request *request, unsigned *count, unsigned operand) {
+    Id value = operand_argument(run->prover, run->state, run->side, run->inst, operand, request->lanes);
+    if (*count == TERM_ARGS) {
+        request->term.args[TERM_ARGS - 1] = term_pair(run->terms, request->term.args[TERM_ARGS - 1], value);
+        return;
+    }
+    request->sources[*count] = register_of(&run->inst->operands[operand]);
+    request->term.args[(*count)++] = value;
+}
+
+static void add_arguments(Run *run, Request *request, const Layout *layout, bool exchanges) {
+    const Inst *inst = run->inst;
+    unsigned count = 0;
+    for (unsigned source = 0; source < inst->source_count; source++)
+        add_argument(run, request, &count, inst->dest_count + (exchanges && source < 2 ? 1 - source : source));
+    // A lane's result does not depend on which other lanes are active.
+    bool ignores_exec = inst_unit(inst) == UNIT_VALU && !(request->term.flags & TERM_READS_ALL);
+    for (unsigned each = inst->dest_count + inst->source_count; each < inst->operand_count; each++)
+        if (operand_reads(&inst->operands[each]) && !(ignores_exec && inst->operands[each].reg == REG_EXEC))
+            add_argument(run, request, &count, each);
+    for (unsigned each = 0; each < inst->dest_count && layout->destinations; each++)
+        if (operand_reads(&inst->operands[each]))
+            add_argument(run, request, &count, each);
+}
+
+static Id unknown_operation(Run *run) {
+    const Inst *inst = run->inst;
+    Layout layout = find_layout(run);
+    unsigned op = inst->form ? inst->op : canonical_opcode(run->prover->problem, inst->op);
+    Request request = start_request(run, shape_of(run, op & (CANONICAL_COMMUTES - 1), &layout),
+                                    op & CANONICAL_COMMUTES ? TERM_COMMUTES : 0);
+    if (inst_unit(inst) == UNIT_VALU) {
+        if (inst_has(inst, READS_ALL_LANES | WRITES_ALL_LANES) || (inst->form & FORM_DPP) || layout.writes_scalar ||
+            layout.tests_exec) {
+            request.term.flags |= TERM_READS_ALL | (layout.writes_scalar && !layout.writes_vector ? TERM_IS_SCALAR : 0);
+            request.lanes = ALL_LANES;
+        }
+    }
+    add_arguments(run, &request, &layout, op & CANONICAL_EXCHANGED);
+    return operation_term(run->prover, run->state, &request);
+}
+
+static void write_result_word(Run *run, const Operand *operand, unsigned word, Id value) {
+    unsigned reg = operand->reg + word;
+    if (!reg_is_vector(reg) || !inst_has(run->inst, WRITES_ALL_LANES)) {
+        write_word(run, reg, value, run->exec);
+        return;
+    }
+    if (!operand_reads(operand) && run->exec != ALL_LANES) {
+        Term outside = {.kind = TERM_OPERATION, .tag = SHAPE_OUTSIDE, .args = {value, *place_of(run, reg)}};
+        value = term_choice(run->terms, run->exec, value, term_intern(run->terms, &outside), 0);
+    }
+    write_word(run, reg, value, ALL_LANES);
+}
+
+static void run_unknown(Run *run) {
+    const Inst *inst = run->inst;
+    Terms *terms = run->terms;
+    Id operation = unknown_operation(run);
+    uint32_t number = 0;
+    for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++) {
+        if (!(operand->access & ACCESS_WRITE))
+            continue;
+        uint32_t first = MAX_OPERAND_WORDS * number++;
+        if (operand->kind != OPERAND_REGISTER)
+            continue;
+        if (is_mask_result(run, operand)) {
+            Id bits = mask_variable(terms, term_result(terms, operation, 0, TERM_IS_BITS));
+            write_operand(run, operand, mask_value(terms, mask_and(terms, mask_shorten(terms, run->exec), bits)));
+        } else if (operand->reg == REG_SCC && inst_has(inst, SETS_SCC_NONZERO) && inst->dest_count &&
+                   inst->operands[0].count && !inst_has(inst, IS_SAVEEXEC)) {
+            write_word(run, REG_SCC, term_nonzero(terms, fold(terms, operation, inst->operands[0].count)), ALL_LANES);
+        } else {
+            for (unsigned word = 0; word < operand->count; word++)
+                write_result_word(run, operand, word, term_result(terms, operation, first + word, 0));
+        }
+    }
+}
+
+static void run_single(Run *run, const Inst *inst) {
+    run->inst = inst;
+    if (!run_by_meaning(run))
+        run_unknown(run);
+}
+
+// B may have the halves in either order, so each looks for its match from the same place.
+static void run_pair(Run *run, const Inst *pair) {
+    Inst halves[2];
+    inst_split(run->prover->problem->target, pair, halves);
+    uint32_t start = run->state->log_from;
+    run_single(run, &halves[0]);
+    uint32_t reached = run->state->log_from;
+    run->state->log_from = start;
+    run_single(run, &halves[1]);
+    run->state->log_from = later(reached, run->state->log_from);
+    run->inst = pair;
+}
+
+void compute(Prover *prover, State *state, unsigned side, uint32_t index) {
+    const Problem *problem = prover->problem;
+    const Inst *inst = &problem->sides[side].code.insts[index];
+    Run run;
+    run.prover = prover;
+    run.terms = &prover->terms;
+    run.state = state;
+    run.side = side;
+    run.index = index;
+    run.exec = inst_unit(inst) == UNIT_VALU ? state_exec(prover, state, side) : ALL_LANES;
+    run.write_count = 0;
+    if (inst->form & FORM_DUAL)
+        run_pair(&run, inst);
+    else
+        run_single(&run, inst);
+    const Id *kept = side == SIDE_A && problem->keeps_scc && problem->keeps_scc[index] ? place_of(&run, REG_SCC) : NULL;
+    for (unsigned each = 0; each < run.write_count; each++)
+        if (run.writes[each].place != kept)
+            *run.writes[each].place = run.writes[each].value;
+}

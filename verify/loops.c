@@ -1,0 +1,182 @@
+// What registers hold at the head of a loop, and which masks scalar values are.
+#include "verify/prover.h"
+
+static Origin loop_origin(const Prover *prover, const Loop *loop, unsigned reg, Guess guess) {
+    uint32_t first = prover->problem->sides[SIDE_A].cfg.blocks[loop->header].first;
+    return (Origin){{first, loop->head->position}, (uint16_t)reg, guess};
+}
+
+// A guess about the mask of one register at the head of a loop.
+typedef struct MaskGuess {
+    const Loop *loop;
+    unsigned side, reg;
+    Id variable;
+} MaskGuess;
+
+static Guess mask_guess_key(const MaskGuess *subject, GuessKind kind) {
+    return guess_of(kind, subject->loop->header, subject->side * REG_COUNT + subject->reg);
+}
+
+static Id assume_mask(Prover *prover, const MaskGuess *subject, GuessKind kind, Id mask) {
+    claim(prover, (Equality){mask, subject->variable, ALL_LANES},
+          loop_origin(prover, subject->loop, subject->reg, mask_guess_key(subject, kind)));
+    return mask;
+}
+
+// Without a bound on EXEC and the break mask, the restore after a loop would not give the earlier EXEC back, and masks
+// would grow with each loop.
+static Id bound_mask(Prover *prover, const MaskGuess *subject) {
+    Terms *terms = &prover->terms;
+    const Loop *loop = subject->loop;
+    const LoopTraits *traits = loop->traits[subject->side];
+    Id entered = loop->exec[subject->side];
+    bool is_exec = subject->reg == REG_EXEC;
+    bool is_break = regset_has(&traits->breaks, subject->reg) &&
+                    *state_register(prover, loop->entry, subject->side, subject->reg) == TERM_ZERO;
+    if (traits->calls || !(is_exec || is_break))
+        return subject->variable;
+    if (!(is_exec && traits->loses_lanes) && may_guess(prover, mask_guess_key(subject, GUESS_EXACT_MASK))) {
+        Id exact = is_exec ? entered : mask_without(terms, entered, state_exec(prover, loop->head, subject->side));
+        return assume_mask(prover, subject, GUESS_EXACT_MASK, exact);
+    }
+    if (may_guess(prover, mask_guess_key(subject, GUESS_INSIDE_MASK)))
+        return assume_mask(prover, subject, GUESS_INSIDE_MASK, mask_and(terms, entered, subject->variable));
+    return subject->variable;
+}
+
+static Id mask_of_phi(Prover *prover, Id value, Id low, Id high) {
+    Terms *terms = &prover->terms;
+    Term phi = *term_at(terms, low);
+    MaskGuess subject = {&prover->loops.items[phi.tag], phi.args[PHI_SIDE], phi.args[PHI_REGISTER],
+                         mask_variable(terms, value)};
+    Id high_twin = term_at(terms, high)->args[PHI_TWIN];
+    if (!phi.args[PHI_TWIN] || !high_twin || !may_guess(prover, mask_guess_key(&subject, GUESS_SAME_MASK)))
+        return bound_mask(prover, &subject);
+    Id twin = low == high ? high_twin : term_pair(terms, phi.args[PHI_TWIN], high_twin);
+    assume_mask(prover, &subject, GUESS_SAME_MASK, mask_variable(terms, twin));
+    return mask_of_value(prover, twin);
+}
+
+static Id mask_of_leaf(Prover *prover, Id value, Id low, Id high) {
+    const Term *first = term_at(&prover->terms, low);
+    const Term *last = term_at(&prover->terms, high);
+    if (low == high && (low == TERM_ZERO || low == TERM_ONES))
+        return low == TERM_ZERO ? NO_LANES : ALL_LANES;
+    unsigned step = prover->terms.mask_words - 1;
+    if (first->kind == TERM_PHI && last->kind == TERM_PHI && high == low + step && first->tag == last->tag &&
+        first->args[PHI_REGISTER] + step == last->args[PHI_REGISTER])
+        return mask_of_phi(prover, value, low, high);
+    return mask_variable(&prover->terms, value);
+}
+
+static Id gate_of(const Terms *terms, Id word) {
+    const Term *term = term_at(terms, word);
+    return term->kind == TERM_CHOICE && (term->flags & TERM_IS_SCALAR) ? term->args[0] : NO_TERM;
+}
+
+// The value if `gate` is set (arm 1) or clear (arm 2).
+static Id arm_of(Terms *terms, Id low, Id high, Id gate, unsigned arm) {
+    Id first = gate_of(terms, low) == gate ? term_at(terms, low)->args[arm] : low;
+    Id last = gate_of(terms, high) == gate ? term_at(terms, high)->args[arm] : high;
+    return terms->mask_words == 1 ? first : term_pair(terms, first, last);
+}
+
+// Gives the value its mask, or returns a part of it that needs one first.
+static Id try_mask(Prover *prover, Id value) {
+    Terms *terms = &prover->terms;
+    bool is_pair = term_is(terms, value, TERM_PAIR);
+    Id low = is_pair ? term_at(terms, value)->args[0] : value;
+    Id high = is_pair ? term_at(terms, value)->args[1] : value;
+    Id gate = later(gate_of(terms, low), gate_of(terms, high));
+    Id arms[2] = {NO_TERM, NO_TERM};
+    for (unsigned arm = 0; gate && arm < 2; arm++) {
+        Id part = arm_of(terms, low, high, gate, arm + 1);
+        if (!(arms[arm] = term_at(terms, part)->link))
+            return part;
+    }
+    Id mask =
+        gate ? mask_shorten(terms, mask_select(terms, gate, arms[0], arms[1])) : mask_of_leaf(prover, value, low, high);
+    terms->items[value].link = mask;
+    return NO_TERM;
+}
+
+Id mask_of_value(Prover *prover, Id value) {
+    size_t base = prover->pending_masks.count;
+    for (Id wanted = value; !term_at(&prover->terms, value)->link;) {
+        Id part = try_mask(prover, wanted);
+        if (part)
+            *PUSH(prover->problem->arena, &prover->pending_masks) = wanted;
+        if (part || prover->pending_masks.count > base)
+            wanted = part ? part : prover->pending_masks.items[--prover->pending_masks.count];
+    }
+    return term_at(&prover->terms, value)->link;
+}
+
+static const LoopTraits *traits_of_b(const Problem *problem, uint32_t position, const LoopTraits *of_a) {
+    const Side *b = &problem->sides[SIDE_B];
+    const LoopTraits *own = b->loops[b->cfg.block_of[position]];
+    return own ? own : of_a;
+}
+
+static bool has_phi(const Loop *loop, unsigned side, unsigned reg) {
+    return loop->writes_all || regset_has(&loop->traits[side]->written, reg);
+}
+
+static void add_phis(Prover *prover, const Loop *loop, State *state, unsigned side) {
+    const Problem *problem = prover->problem;
+    Terms *terms = &prover->terms;
+    for (uint32_t slot = 0; slot < problem->slot_count; slot++) {
+        unsigned reg = problem->registers[slot];
+        if (!has_phi(loop, side, reg))
+            continue;
+        bool has_twin = side == SIDE_B && has_phi(loop, SIDE_A, reg);
+        Term phi = {.kind = TERM_PHI,
+                    .flags = reg_is_vector(reg) ? 0 : TERM_IS_SCALAR,
+                    .tag = (uint32_t)(prover->loops.count - 1),
+                    .args = {[PHI_REGISTER] = reg,
+                             [PHI_SIDE] = side,
+                             [PHI_TWIN] = has_twin ? state->registers[SIDE_A][slot] : NO_TERM},
+                    .time = loop->time};
+        state->registers[side][slot] = term_add(terms, &phi);
+    }
+}
+
+void loop_enter(Prover *prover, State *state, uint32_t header) {
+    const Problem *problem = prover->problem;
+    const Side *a = &problem->sides[SIDE_A];
+    Terms *terms = &prover->terms;
+    state->fact = ALL_LANES;
+    Loop entered = {.header = header,
+                    .traits = {a->loops[header], traits_of_b(problem, state->position, a->loops[header])},
+                    .head = state,
+                    .entry = state_copy(prover, state)};
+    for (unsigned side = 0; side < SIDE_COUNT; side++)
+        entered.exec[side] = mask_shorten(terms, state_exec(prover, state, side));
+    entered.time = terms->count;
+    Loop *loop = PUSH(problem->arena, &prover->loops);
+    *loop = entered;
+    loop->writes_all =
+        a->cfg.blocks[header].is_irreducible || !may_guess(prover, guess_of(GUESS_NOT_WRITTEN, header, 0));
+    for (unsigned side = 0; side < SIDE_COUNT; side++)
+        add_phis(prover, loop, state, side);
+    for (unsigned side = 0; side < SIDE_COUNT; side++)
+        if (has_phi(loop, side, REG_EXEC))
+            state_set_scalar(prover, state, side, REG_EXEC, mask_value(terms, state_exec(prover, state, side)));
+    loop->head = state_copy(prover, state);
+}
+
+void loop_return(Prover *prover, Loop *loop, State *state, uint32_t index) {
+    const Problem *problem = prover->problem;
+    Guess guess = guess_of(GUESS_NOT_WRITTEN, loop->header, 0);
+    for (unsigned side = 0; side < SIDE_COUNT; side++) {
+        for (uint32_t slot = 0; slot < problem->slot_count; slot++) {
+            Id before = loop->entry->registers[side][slot];
+            unsigned reg = problem->registers[slot];
+            if (before != state->registers[side][slot] && !has_phi(loop, side, reg))
+                claim(prover, (Equality){before, state->registers[side][slot], ALL_LANES},
+                      (Origin){{index, state->position}, (uint16_t)reg, guess});
+        }
+    }
+    state->next = loop->returned;
+    loop->returned = state;
+}

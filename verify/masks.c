@@ -1,0 +1,145 @@
+// Later variables stand nearer the root, so narrowing a mask by a new comparison, or undoing that, takes one step.
+#include "verify/masks.h"
+
+// No mask that is built on is heavier, so the depth of recursion below does not depend on the input.
+enum { MAX_WEIGHT = 160, MAX_DEPTH = 1024 };
+enum { SUBSTITUTION_MARK = 1 << 30 };
+
+static Id make_node(Terms *terms, Id variable, Id set, Id clear) {
+    if (set == clear)
+        return set;
+    const Term *tested = term_at(terms, variable);
+    const Term *first = term_at(terms, set);
+    const Term *second = term_at(terms, clear);
+    unsigned weight = 1U + first->weight + second->weight;
+    return term_intern(terms, &(Term){.kind = TERM_MASK,
+                                      .flags = (tested->flags | first->flags | second->flags) & TERM_HAS_NAME,
+                                      .weight = (uint16_t)(weight < UINT16_MAX ? weight : UINT16_MAX),
+                                      .args = {variable, set, clear},
+                                      .time = later(tested->time, later(first->time, second->time))});
+}
+
+Id mask_variable(Terms *terms, Id variable) { return make_node(terms, variable, ALL_LANES, NO_LANES); }
+
+Id mask_of_lane(Terms *terms, unsigned lane) {
+    Id mask = ALL_LANES;
+    for (unsigned bit = 0; bit < LANE_BITS - 2 + terms->mask_words; bit++)
+        mask = lane >> bit & 1 ? make_node(terms, FIRST_LANE_BIT + bit, mask, NO_LANES)
+                               : make_node(terms, FIRST_LANE_BIT + bit, NO_LANES, mask);
+    return mask;
+}
+
+static CachedMask *cache_slot(const Terms *terms, Id first, Id second, Id third) {
+    uint32_t hash = first * 0x9e3779b1U + second * 0x85ebca6bU + third * 0xc2b2ae35U;
+    return &terms->cache[(hash ^ hash >> 15) & terms->cache_mask];
+}
+
+static bool spend(Terms *terms, unsigned depth) {
+    if (depth > MAX_DEPTH)
+        terms->fuel = 0;
+    return --terms->fuel >= 0;
+}
+
+static Id select_at_depth(Terms *terms, Id condition, Id then, Id otherwise, unsigned depth) {
+    then = then == condition ? ALL_LANES : then;
+    otherwise = otherwise == condition ? NO_LANES : otherwise;
+    if (condition == ALL_LANES || then == otherwise)
+        return then;
+    if (condition == NO_LANES)
+        return otherwise;
+    if (then == ALL_LANES && otherwise == NO_LANES)
+        return condition;
+    CachedMask *cached = cache_slot(terms, condition, then, otherwise);
+    if (cached->key[0] == condition && cached->key[1] == then && cached->key[2] == otherwise)
+        return cached->result;
+    if (!spend(terms, depth))
+        return NO_LANES;
+    Id set[3] = {condition, then, otherwise};
+    Id clear[3] = {condition, then, otherwise};
+    Id top = later(term_at(terms, condition)->args[0],
+                   later(term_at(terms, then)->args[0], term_at(terms, otherwise)->args[0]));
+    for (unsigned each = 0; each < 3; each++) {
+        const Term *node = term_at(terms, set[each]);
+        if (node->args[0] == top) {
+            set[each] = node->args[1];
+            clear[each] = node->args[2];
+        }
+    }
+    Id if_set = select_at_depth(terms, set[0], set[1], set[2], depth + 1);
+    Id if_clear = select_at_depth(terms, clear[0], clear[1], clear[2], depth + 1);
+    *cached = (CachedMask){{condition, then, otherwise}, make_node(terms, top, if_set, if_clear)};
+    return cached->result;
+}
+
+Id mask_select(Terms *terms, Id condition, Id then, Id otherwise) {
+    return select_at_depth(terms, condition, then, otherwise, 0);
+}
+
+static Id unary(Terms *terms, unsigned table, Id mask) {
+    return mask_select(terms, mask, table & 2 ? ALL_LANES : NO_LANES, table & 1 ? ALL_LANES : NO_LANES);
+}
+
+Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b) {
+    Id if_set = unary(terms, table >> 2, b);
+    return mask_select(terms, a, if_set, unary(terms, table, b));
+}
+
+Id mask_shorten(Terms *terms, Id mask) {
+    if (term_at(terms, mask)->weight <= MAX_WEIGHT)
+        return mask;
+    Term name = {.kind = TERM_NAME, .flags = TERM_IS_BITS | TERM_HAS_NAME, .args = {mask}};
+    return mask_variable(terms, term_intern(terms, &name));
+}
+
+// The words, their pair and whether they are nonzero follow each other, so that none of them is ever looked up.
+static Id spread(Terms *terms, Id mask) {
+    Id time = term_at(terms, mask)->time;
+    Id first = terms->count;
+    Id value = first;
+    for (uint32_t word = 0; word < terms->mask_words; word++)
+        term_add(terms, &(Term){.kind = TERM_HALF, .flags = TERM_IS_SCALAR, .tag = word, .args = {mask}, .time = time});
+    if (terms->mask_words == 2)
+        value = term_add(terms, &(Term){.kind = TERM_PAIR, .args = {first, first + 1}, .time = time});
+    term_add(terms, &(Term){.kind = TERM_OPERATION, .flags = TERM_IS_SCALAR, .tag = SHAPE_NONZERO, .args = {value}});
+    terms->items[value].link = mask;
+    terms->items[mask].link = value;
+    return value;
+}
+
+Id mask_value(Terms *terms, Id mask) {
+    const Term *node = term_at(terms, mask);
+    if (node->link)
+        return node->link;
+    if (mask == NO_LANES || mask == ALL_LANES)
+        return term_wide_constant(terms, mask == ALL_LANES ? UINT64_MAX : 0, terms->mask_words);
+    if (node->args[1] == ALL_LANES && node->args[2] == NO_LANES &&
+        !(term_at(terms, node->args[0])->flags & TERM_IS_BITS))
+        return node->args[0];
+    return spread(terms, mask);
+}
+
+static Id substitute_at_depth(Terms *terms, Id mask, const Substitution *substitution, unsigned depth) {
+    Term node = *term_at(terms, mask);
+    if (node.time < substitution->time)
+        return mask;
+    Id key = SUBSTITUTION_MARK | substitution->key;
+    CachedMask *cached = cache_slot(terms, mask, substitution->time, key);
+    if (cached->key[0] == mask && cached->key[1] == substitution->time && cached->key[2] == key)
+        return cached->result;
+    if (!spend(terms, depth))
+        return NO_LANES;
+    Id if_set = substitute_at_depth(terms, node.args[1], substitution, depth + 1);
+    Id if_clear = substitute_at_depth(terms, node.args[2], substitution, depth + 1);
+    Id tested = NO_TERM;
+    if (term_at(terms, node.args[0])->time < substitution->time)
+        tested = mask_variable(terms, node.args[0]);
+    else if (substitution->replace)
+        tested = substitution->replace(substitution->context, node.args[0]);
+    Id result = tested ? mask_select(terms, tested, if_set, if_clear) : mask_or(terms, if_set, if_clear);
+    *cached = (CachedMask){{mask, substitution->time, key}, result};
+    return result;
+}
+
+Id mask_substitute(Terms *terms, Id mask, const Substitution *substitution) {
+    return substitute_at_depth(terms, mask, substitution, 0);
+}

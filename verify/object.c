@@ -1,0 +1,188 @@
+#include "verify/object.h"
+
+#include "analysis/load.h"
+#include "analysis/wave_size.h"
+#include "base/parallel.h"
+#include "decode/decode.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Job {
+    Arena *arena;
+    const CodeObject *a, *b;
+    const VerifyOptions *options;
+    ObjectProof *proof;
+    const WaveSize *wave_sizes; // of A's functions
+} Job;
+
+static Proof not_proven(const FunctionProof *pair, uint32_t offset, const char *reason) {
+    Proof proof = {.address_a = pair->a ? pair->a->address + offset : 0,
+                   .address_b = pair->b ? pair->b->address + offset : 0};
+    (void)snprintf(proof.reason, sizeof proof.reason, "%s", reason);
+    return proof;
+}
+
+static bool same_relocation(const Relocation *a, const Relocation *b) {
+    return a->offset == b->offset && a->type == b->type && a->addend == b->addend && strcmp(a->symbol, b->symbol) == 0;
+}
+
+static bool is_identical(const Function *a, const Function *b) {
+    if (a->address != b->address || a->size != b->size || a->room != b->room || a->entry_count != b->entry_count ||
+        a->relocation_count != b->relocation_count || memcmp(a->bytes, b->bytes, a->room) != 0)
+        return false;
+    for (uint32_t each = 0; each < a->entry_count; each++)
+        if (a->entries[each] != b->entries[each])
+            return false;
+    for (uint32_t each = 0; each < a->relocation_count; each++)
+        if (!same_relocation(&a->relocations[each], &b->relocations[each]))
+            return false;
+    return true;
+}
+
+static bool is_padding(const Target *target, const uint8_t *bytes) {
+    Inst inst;
+    if (memcmp(bytes, "\0\0\0", 4) == 0)
+        return true;
+    return decode_inst(target, bytes, 4, &inst) == DECODE_OK &&
+           (inst_meaning(&inst) == MEANS_CODE_END || (inst_meaning(&inst) == MEANS_NOP && inst.immediate == 0));
+}
+
+static uint32_t code_size(Arena *arena, const Target *target, const Function *function) {
+    if (function->has_size)
+        return function->size;
+    ArenaMark mark = arena_mark(arena);
+    Code code;
+    code_load(arena, target, function, &code);
+    arena_release(arena, mark);
+    return code.size;
+}
+
+// What follows a function's code may be data, so only padding may take the place of code, or code that of padding.
+// Returns the offset of the first word that breaks this, or NO_INDEX.
+static uint32_t find_changed_tail(Arena *arena, const Target *target, const Function *a, const Function *b) {
+    uint32_t end_a = code_size(arena, target, a);
+    uint32_t end_b = code_size(arena, target, b);
+    uint32_t room = a->room < b->room ? a->room : b->room;
+    for (uint32_t offset = (end_a < end_b ? end_a : end_b) & ~3U; offset < room; offset += 4) {
+        uint32_t size = room - offset < 4 ? room - offset : 4;
+        if (memcmp(a->bytes + offset, b->bytes + offset, size) == 0)
+            continue;
+        if (size < 4 || (offset >= end_a && !is_padding(target, a->bytes + offset)) ||
+            (offset >= end_b && !is_padding(target, b->bytes + offset)))
+            return offset;
+    }
+    return NO_INDEX;
+}
+
+static Proof prove_pair(Arena *arena, Target target, WaveSize wave, const FunctionProof *pair) {
+    if (!pair->a->kernel != !pair->b->kernel)
+        return not_proven(pair, 0, "only one of them is a kernel");
+    if (pair->a->wave_size != pair->b->wave_size)
+        return not_proven(pair, 0, "the wave sizes differ");
+    target.wave_size = wave.lanes;
+    Proof proof = verify_function(arena, &target, pair->a, pair->b);
+    if (proof.proven && !wave.certain) {
+        target.wave_size = wave.lanes == 32 ? 64 : 32;
+        Proof other = verify_function(arena, &target, pair->a, pair->b);
+        if (!other.proven) {
+            proof = other;
+            (void)snprintf(proof.reason, sizeof proof.reason, "if it runs in wave%u: %.220s", target.wave_size,
+                           other.reason);
+        }
+    }
+    uint32_t changed = proof.proven ? find_changed_tail(arena, &target, pair->a, pair->b) : NO_INDEX;
+    return changed == NO_INDEX ? proof : not_proven(pair, changed, "bytes after the code changed, and are not padding");
+}
+
+static bool judge_pair(void *context, size_t index, Arena *scratch, Error *error) {
+    (void)error;
+    const Job *job = context;
+    FunctionProof *pair = &job->proof->functions[index];
+    if (job->options->selects && !job->options->selects(job->options->context, pair->a ? pair->a : pair->b)) {
+        pair->verdict = VERDICT_UNSELECTED;
+    } else if (!pair->a || !pair->b) {
+        pair->verdict = VERDICT_NOT_PROVEN;
+        pair->proof = not_proven(pair, 0, pair->a ? "B lacks this function" : "A lacks this function");
+    } else if (is_identical(pair->a, pair->b)) {
+        pair->verdict = VERDICT_IDENTICAL;
+        pair->proof.proven = true;
+    } else {
+        pair->proof = prove_pair(scratch, job->a->target, job->wave_sizes[pair->a - job->a->functions], pair);
+        pair->verdict = pair->proof.proven ? VERDICT_PROVEN : VERDICT_NOT_PROVEN;
+    }
+    return true;
+}
+
+// Functions of one name are in address order.
+static int by_name(const void *first, const void *second) {
+    const Function *a = *(const Function *const *)first;
+    const Function *b = *(const Function *const *)second;
+    int order = strcmp(a->name, b->name);
+    return order ? order : (a > b) - (a < b);
+}
+
+static const Function **sort_functions(Arena *arena, const CodeObject *object) {
+    const Function **sorted = NEW_RAW(arena, const Function *, object->function_count);
+    for (size_t each = 0; each < object->function_count; each++)
+        sorted[each] = &object->functions[each];
+    qsort(sorted, object->function_count, sizeof *sorted, by_name);
+    return sorted;
+}
+
+// Those that only B has come last.
+static void pair_by_name(const Job *job) {
+    const Function **a = sort_functions(job->arena, job->a);
+    const Function **b = sort_functions(job->arena, job->b);
+    bool *is_paired = NEW(job->arena, bool, job->b->function_count);
+    ObjectProof *proof = job->proof;
+    for (size_t in_a = 0, in_b = 0; in_a < job->a->function_count && in_b < job->b->function_count;) {
+        int order = strcmp(a[in_a]->name, b[in_b]->name);
+        if (order == 0) {
+            proof->functions[a[in_a] - job->a->functions].b = b[in_b];
+            is_paired[b[in_b] - job->b->functions] = true;
+        }
+        in_a += order <= 0;
+        in_b += order >= 0;
+    }
+    for (size_t each = 0; each < job->b->function_count; each++)
+        if (!is_paired[each])
+            proof->functions[proof->function_count++].b = &job->b->functions[each];
+}
+
+static bool pair_functions(void *context, Error *error) {
+    (void)error;
+    Job *job = context;
+    const CodeObject *a = job->a;
+    ObjectProof *proof = job->proof;
+    Error difference;
+    if (!object_same_outside_code(a, job->b, &difference))
+        proof->difference = arena_format(job->arena, "%s", difference.text);
+    // Code for different processors cannot be compared.
+    if (a->target.processor != job->b->target.processor)
+        return true;
+    proof->functions =
+        NEW(job->arena, FunctionProof, a->function_count + (proof->difference ? job->b->function_count : 0));
+    proof->function_count = a->function_count;
+    for (size_t each = 0; each < a->function_count; each++)
+        proof->functions[each] =
+            (FunctionProof){.a = &a->functions[each], .b = proof->difference ? NULL : &job->b->functions[each]};
+    if (proof->difference)
+        pair_by_name(job);
+    job->wave_sizes = wave_sizes_find(job->arena, &a->target, a->functions, a->function_count, job->options->wave_size);
+    return true;
+}
+
+bool verify_object(Arena *arena, const CodeObject *a, const CodeObject *b, const VerifyOptions *options,
+                   ObjectProof *proof, Error *error) {
+    *proof = (ObjectProof){0};
+    Job job = {arena, a, b, options, proof, NULL};
+    if (!arena_run(arena, pair_functions, &job, error) ||
+        !parallel_for(options->threads, proof->function_count, judge_pair, &job, error))
+        return false;
+    proof->proven = !proof->difference;
+    for (size_t each = 0; each < proof->function_count; each++)
+        proof->proven &= proof->functions[each].verdict != VERDICT_NOT_PROVEN;
+    return true;
+}

@@ -1,0 +1,97 @@
+// The terms that instructions read.
+#include "verify/prover.h"
+
+#include "isa/constants.h"
+
+// How many older writes a read looks through. Claims make up for what lies deeper.
+enum { READ_DEPTH = 8 };
+enum { KEY_RAW_OPERAND = 1U << 31 };
+
+static bool is_16_bit(ValueType type) {
+    return type == TYPE_U16 || type == TYPE_I16 || type == TYPE_F16 || type == TYPE_BF16;
+}
+
+static bool is_packed_16_bit(ValueType type) {
+    return type == TYPE_PK_I16 || type == TYPE_PK_F16 || type == TYPE_PK_BF16;
+}
+
+// A source that only equals itself: the same field in the same instruction.
+static Id raw_operand(Terms *terms, const Inst *inst, unsigned index) {
+    const Operand *operand = &inst->operands[index];
+    uint64_t bits = operand->kind == OPERAND_LITERAL     ? inst->literal
+                    : operand->kind == OPERAND_IMMEDIATE ? (uint32_t)inst->immediate
+                                                         : operand->reg;
+    uint32_t user = operand->kind == OPERAND_SPECIAL ? 0 : inst->op;
+    Id key = term_key(terms, KEY_RAW_OPERAND | user << 16 | (uint32_t)operand->type << 8 | operand->kind,
+                      (uint32_t)bits, (uint32_t)(bits >> 32), operand->count);
+    Id low = term_intern(terms, &(Term){.kind = TERM_OPERATION, .flags = TERM_IS_SCALAR, .tag = SHAPE_KEYED + key});
+    return operand->count < 2 ? low : term_pair(terms, low, term_result(terms, low, 1, 0));
+}
+
+Id operand_constant(Prover *prover, const Inst *inst, unsigned operand) {
+    const Operand *source = &inst->operands[operand];
+    uint64_t bits = 0;
+    // SDWA may select the upper half of a 16-bit source, about which source_constant is silent.
+    bool is_known = source->kind == OPERAND_NONE ||
+                    (source->count <= 2 && !((inst->form & FORM_SDWA) && is_16_bit((ValueType)source->type)) &&
+                     source_constant(prover->problem->target, inst, operand - inst->dest_count, &bits));
+    return is_known ? term_wide_constant(&prover->terms, bits, source->count < 2 ? 1 : 2)
+                    : raw_operand(&prover->terms, inst, operand);
+}
+
+Id operand_value(Prover *prover, const State *state, unsigned side, const Inst *inst, unsigned operand, Id lanes) {
+    const Operand *source = &inst->operands[operand];
+    if (source->kind != OPERAND_REGISTER)
+        return operand_constant(prover, inst, operand);
+    Terms *terms = &prover->terms;
+    const Id *words = state_register(prover, state, side, source->reg);
+    Id value = NO_TERM;
+    for (unsigned word = 0; word < source->count; word++) {
+        Id part = words[word];
+        const Term *term = term_at(terms, part);
+        if (term->kind == TERM_CHOICE && reg_is_vector(source->reg)) {
+            part = term->args[0] == lanes ? term->args[1] : part;
+            if (term_is(terms, part, TERM_CHOICE))
+                part = term_within(terms, part, lanes, READ_DEPTH);
+        }
+        value = word ? term_pair(terms, value, part) : part;
+    }
+    return value;
+}
+
+// Reduces a constant to the bits that the operand selects, so that constants which only differ elsewhere are one.
+static Id select_bits(Terms *terms, const Operand *source, uint64_t bits, unsigned *modifiers) {
+    ValueType type = (ValueType)source->type;
+    unsigned width = type == TYPE_PK_F32 ? 32 : 16;
+    uint64_t part_mask = (UINT64_C(1) << width) - 1;
+    uint64_t low = bits >> (*modifiers & MODIFIER_HIGH ? width : 0) & part_mask;
+    uint64_t high = bits >> (*modifiers & MODIFIER_HIGH_FROM_LOW ? 0 : width) & part_mask;
+    *modifiers &= ~(unsigned)(MODIFIER_HIGH | (is_16_bit(type) ? 0 : MODIFIER_HIGH_FROM_LOW));
+    return term_wide_constant(terms, is_16_bit(type) ? low : low | high << width, source->count);
+}
+
+static bool selects_bits(const Inst *inst, unsigned operand) {
+    const Operand *source = &inst->operands[operand];
+    ValueType type = (ValueType)source->type;
+    bool is_narrow = ((is_16_bit(type) || is_packed_16_bit(type)) && source->count == 1) ||
+                     (type == TYPE_PK_F32 && source->count == 2);
+    return is_narrow && operand >= inst->dest_count && !(inst->form & FORM_SDWA);
+}
+
+Id operand_argument(Prover *prover, const State *state, unsigned side, const Inst *inst, unsigned operand, Id lanes) {
+    Terms *terms = &prover->terms;
+    const Operand *source = &inst->operands[operand];
+    Id value = operand_value(prover, state, side, inst, operand, lanes);
+    if (source->type == TYPE_U32 && !source->modifiers)
+        return value;
+    if (source->type == TYPE_MASK && source->count == terms->mask_words && inst_unit(inst) == UNIT_VALU &&
+        !reg_is_vector(source->reg) && source->kind != OPERAND_SPECIAL && !source->modifiers)
+        return mask_of_value(prover, value);
+    unsigned modifiers = operand < inst->dest_count ? 0 : source->modifiers;
+    uint64_t bits = 0;
+    if (selects_bits(inst, operand) && term_constant_value(terms, value, &bits))
+        value = select_bits(terms, source, bits, &modifiers);
+    if (!modifiers)
+        return value;
+    return term_intern(terms, &(Term){.kind = TERM_OPERATION, .tag = SHAPE_MODIFIED + modifiers, .args = {value}});
+}

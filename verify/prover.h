@@ -1,0 +1,216 @@
+// What the parts of the checker share during one attempt at a proof.
+//
+// The walk (walk.c) runs A and B side by side, once over A's blocks, and builds a term for each register. Whatever must
+// be equal and is not the same term becomes a claim, and the solver (solve.c) then follows each claim backwards, round
+// loops too. The walk may also guess, but each guess adds the claims that make it true: a wrong one can only fail the
+// attempt, and the next attempt does without it.
+#ifndef VERIFY_PROVER_H
+#define VERIFY_PROVER_H
+
+#include "analysis/waits.h"
+#include "verify/masks.h"
+#include "verify/survey.h"
+#include "verify/verify.h"
+
+enum { SIDE_A, SIDE_B, SIDE_COUNT };
+enum { NO_REGISTER = UINT16_MAX };
+
+typedef enum GuessKind {
+    GUESS_NONE,
+    GUESS_SAME_OPERATION, // an instruction of B computes what one of A did
+    GUESS_NOT_WRITTEN,    // a loop changes only the registers that it names
+    GUESS_SAME_MASK,      // a register holds the same mask on both sides at a loop's head
+    GUESS_EXACT_MASK,     // EXEC is there as it was on entry, or a break mask has just the lanes that EXEC lost
+    GUESS_INSIDE_MASK,    // a mask there stays inside EXEC as it was on entry
+} GuessKind;
+
+typedef uint64_t Guess;
+
+static inline Guess guess_of(GuessKind kind, uint32_t first, uint32_t second) {
+    return (uint64_t)kind << 60 | (uint64_t)first << 30 | second;
+}
+
+// Where a claim comes from.
+typedef struct Origin {
+    uint32_t index[SIDE_COUNT];
+    uint16_t reg; // or NO_REGISTER
+    Guess guess;  // GUESS_NONE if the proof needs it in any case
+} Origin;
+
+// Two terms are equal in some lanes.
+typedef struct Equality {
+    Id a, b, lanes;
+} Equality;
+
+typedef struct Claim {
+    Equality equality;
+    Origin origin;
+} Claim;
+
+// Both functions at a pair of corresponding places.
+typedef struct State {
+    Id *registers[SIDE_COUNT]; // by slot; B's follow A's
+    uint32_t position;         // B's next instruction: it lags behind until A forces it on
+    uint32_t log_from, log_to; // A's operations that B has yet to come to
+    Id fact;                   // a mask that has all lanes if execution comes this way
+    bool has_moved;            // B has run an instruction since the last loop header
+    WaitCounts owed, given;    // since the last effect: what A has waited for, and what B has
+    struct State *next;
+} State;
+
+typedef struct Loop {
+    uint32_t header; // A's block
+    Id time;
+    Id exec[SIDE_COUNT]; // on entry
+    const LoopTraits *traits[SIDE_COUNT];
+    bool writes_all; // whatever its traits say
+    State *head;     // with the phis
+    State *entry;    // what came from before the loop
+    State *returned; // a list, one for each edge back to the header
+} Loop;
+
+// An operation that A has done.
+typedef struct Logged {
+    Id operation;
+    uint32_t index;
+    uint16_t destination;
+    bool is_exchanged; // its first two arguments were sorted
+} Logged;
+
+// What stays from one attempt to the next.
+typedef struct Problem {
+    Arena *arena;
+    const Target *target;
+    Side sides[SIDE_COUNT];
+    SamePlace same_place;
+    const void *context;
+    uint16_t slots[REG_COUNT]; // of the registers that either side names
+    uint16_t registers[REG_COUNT];
+    uint32_t slot_count, first_vector_slot;
+    const WaitCounts *needed_waits; // of A
+    const bool *keeps_scc;          // for A's instructions, or NULL: the repairs
+    bool is_racy;                   // B may see a register before a load has filled it
+    bool is_thorough;               // the solver forgets nothing about loops
+    Guess *withdrawn;               // sorted
+    size_t withdrawn_count;
+    uint32_t *partners;           // for each instruction of B, the one of A that it was matched with, or NO_INDEX
+    uint16_t canonical[OP_COUNT]; // 0 until known
+} Problem;
+
+typedef struct Prover {
+    Problem *problem;
+    Terms terms;
+    LIST(Claim) claims;
+    LIST(Loop) loops;
+    LIST(Logged) log;
+    LIST(Id) pending_masks;
+    struct {
+        Id low, high, mask;
+    } exec[SIDE_COUNT]; // the last EXEC that was read as a mask
+    State *spare_states;
+    bool is_trial; // B only runs to see what comes of it
+    Proof *proof;
+} Prover;
+
+// ---- prover.c
+
+void claim(Prover *prover, Equality equality, Origin origin);
+bool may_guess(const Prover *prover, Guess guess);
+
+// Words why the proof fails, at two instructions. Always false.
+__attribute__((format(printf, 5, 6))) bool refuse(const Problem *problem, Proof *proof, uint32_t index_a,
+                                                  uint32_t index_b, const char *format, ...);
+
+// A claim failed because `found` could not be shown.
+void refuse_claim(const Prover *prover, const Claim *failed, Equality found);
+
+State *state_copy(Prover *prover, const State *state);
+void state_free(Prover *prover, State *state);
+
+static inline Id *state_register(const Prover *prover, const State *state, unsigned side, unsigned reg) {
+    return &state->registers[side][prover->problem->slots[reg]];
+}
+
+// One or two scalar registers, as a word or a pair.
+Id state_scalar(Prover *prover, const State *state, unsigned side, unsigned reg, unsigned count);
+void state_set_scalar(Prover *prover, State *state, unsigned side, unsigned reg, Id value);
+Id state_exec(Prover *prover, const State *state, unsigned side);
+
+// A new symbol for what instruction `index` of A, or the caller if NO_INDEX, leaves in a register.
+Id fresh_symbol(Prover *prover, uint32_t index, unsigned reg);
+
+// ---- loops.c
+
+// The mask that a scalar word or pair, as wide as the wave, is.
+Id mask_of_value(Prover *prover, Id value);
+
+// Gives the registers that the loop writes their phis. B must stand at its own header.
+void loop_enter(Prover *prover, State *state, uint32_t header);
+void loop_return(Prover *prover, Loop *loop, State *state, uint32_t index);
+
+// ---- operands.c
+
+// A source that is no register, as a word or a pair.
+Id operand_constant(Prover *prover, const Inst *inst, unsigned operand);
+
+// An operand's words as one term, which need only be right in `lanes`.
+Id operand_value(Prover *prover, const State *state, unsigned side, const Inst *inst, unsigned operand, Id lanes);
+
+// The same as an argument of an operation: a mask if it is one, and under its modifiers.
+Id operand_argument(Prover *prover, const State *state, unsigned side, const Inst *inst, unsigned operand, Id lanes);
+
+// ---- compute.c
+
+void compute(Prover *prover, State *state, unsigned side, uint32_t index);
+
+// ---- fold.c
+
+// The table of mask_bitwise for a Meaning, or -1.
+int truth_table(Meaning meaning);
+
+// The word or pair that an operation gives: a constant if it is bitwise or a comparison, and on constants.
+Id fold(Terms *terms, Id operation, unsigned words);
+
+// ---- match.c
+
+// An operation as an instruction spells it.
+typedef struct Request {
+    Term term;
+    unsigned side;
+    uint32_t index;
+    Id lanes; // where its result matters
+    uint16_t destination;
+    uint16_t sources[TERM_ARGS]; // for messages
+} Request;
+
+// The term for an operation. For B it is the one that A has made at this place, if there plausibly is one.
+Id operation_term(Prover *prover, State *state, const Request *request);
+
+// The equalities that make two operations of one shape equal in `lanes`.
+void operation_equalities(const Terms *terms, const Term *a, const Term *b, Id lanes, Equality *equalities);
+
+// Whether two terms are the same but for phis and choices that correspond.
+bool terms_look_alike(const Terms *terms, Id a, Id b);
+
+// ---- effects.c
+
+// Both sides stand at an effect, which must be the same.
+bool perform_effect(Prover *prover, State *state, uint32_t index_a);
+
+// ---- walk.c
+
+bool walk(Prover *prover);
+
+// ---- machine.c
+
+// `uncovered` has B's accesses to registers that a memory operation may still use.
+bool suits_machine(const Problem *problem, HazardList uncovered, Proof *proof);
+
+// ---- solve.c
+
+typedef LIST(Guess) GuessList;
+
+// Whether all claims hold. Guesses whose claims fail are added to `wrong`.
+bool solve(Prover *prover, GuessList *wrong);
+
+#endif

@@ -1,0 +1,258 @@
+// Follows each claim backwards until it rests on terms that are the same.
+//
+// An equality about a loop's phis holds if it does on entry, and on each way back to the header given that it held at
+// every earlier visit. So one that comes up again is taken as shown, and the lanes in which each is needed grow to a
+// fixed point.
+#include "verify/prover.h"
+
+enum { KEY_NEEDED = 1 << 30 };
+enum { MAX_REMEMBERED_WEIGHT = 2000 };
+
+// An equality that cannot hold, so its lanes must be none. It keeps the terms that were found to differ.
+typedef struct Goal {
+    Equality equality;
+    bool is_impossible;
+} Goal;
+
+typedef struct Solver {
+    Prover *prover;
+    Terms *terms;
+    LIST(Goal) goals;
+    const Loop *loop; // the edge being crossed
+    const State *edge;
+} Solver;
+
+static void add_goal(Solver *solver, Equality equality, bool is_impossible) {
+    if (equality.lanes != NO_LANES && (equality.a != equality.b || is_impossible))
+        *PUSH(solver->terms->arena, &solver->goals) = (Goal){equality, is_impossible};
+}
+
+static void need_equal(Solver *solver, Id a, Id b, Id lanes) { add_goal(solver, (Equality){a, b, lanes}, false); }
+
+static void need_same_bits(Solver *solver, Id a, Id b, Id lanes) {
+    add_goal(solver, (Equality){a, b, mask_and(solver->terms, lanes, mask_xor(solver->terms, a, b))}, true);
+}
+
+// Whether this goal asks for lanes that have not been asked for at this time before.
+static bool is_new(Terms *terms, Goal goal, Id time) {
+    Equality wanted = goal.equality;
+    Id key = goal.is_impossible ? term_key(terms, KEY_NEEDED, NO_TERM, NO_TERM, time)
+                                : term_key(terms, KEY_NEEDED, wanted.a, wanted.b, time);
+    Id known = term_at(terms, key)->link;
+    Id both = known ? mask_or(terms, known, wanted.lanes) : wanted.lanes;
+    terms->items[key].link = term_at(terms, both)->weight < MAX_REMEMBERED_WEIGHT ? both : wanted.lanes;
+    return both != known;
+}
+
+// What a word at the loop's head was on the edge, or NO_TERM if that cannot be said.
+static Id word_on_edge(const Solver *solver, Id id) {
+    const Term *term = term_at(solver->terms, id);
+    if (term->time < solver->loop->time)
+        return id;
+    if (term->kind != TERM_PHI || term->time != solver->loop->time)
+        return NO_TERM;
+    return *state_register(solver->prover, solver->edge, term->args[PHI_SIDE], term->args[PHI_REGISTER]);
+}
+
+static Id variable_on_edge(void *context, Id variable) {
+    Solver *solver = context;
+    const Term *term = term_at(solver->terms, variable);
+    bool is_pair = term->kind == TERM_PAIR;
+    Id low = word_on_edge(solver, is_pair ? term->args[0] : variable);
+    Id high = is_pair ? word_on_edge(solver, term->args[1]) : low;
+    if (!low || !high)
+        return NO_TERM;
+    return mask_of_value(solver->prover, is_pair ? term_pair(solver->terms, low, high) : low);
+}
+
+static void cross_edge(Solver *solver, Goal goal, const State *edge, uint32_t number) {
+    Equality equality = goal.equality;
+    solver->edge = edge;
+    if (!goal.is_impossible) {
+        equality.a = word_on_edge(solver, equality.a);
+        equality.b = word_on_edge(solver, equality.b);
+        if (equality.a == equality.b)
+            return;
+    }
+    Substitution on_edge = {solver->loop->time, number, variable_on_edge, solver};
+    equality.lanes = mask_and(solver->terms, mask_substitute(solver->terms, equality.lanes, &on_edge), edge->fact);
+    add_goal(solver, equality, goal.is_impossible);
+}
+
+// The goal's terms must be phis of the loop that began at `time`, or older.
+static void cross_loop(Solver *solver, Goal goal, Id time) {
+    if (!is_new(solver->terms, goal, time))
+        return;
+    solver->loop = &solver->prover->loops.items[term_at(solver->terms, time)->tag];
+    uint32_t number = 1;
+    for (const State *edge = solver->loop->returned; edge; edge = edge->next)
+        cross_edge(solver, goal, edge, number++);
+    cross_edge(solver, goal, solver->loop->entry, number);
+}
+
+static Id definition(void *context, Id variable) {
+    const Term *term = term_at(context, variable);
+    return term->kind == TERM_NAME ? term->args[0] : NO_TERM;
+}
+
+// Rids the goal's lanes of the variables after `time`, which its terms do not mention. False if a loop had to be
+// crossed, and the goal is replaced by others.
+static bool rewind_lanes(Solver *solver, Goal *goal, Id time) {
+    Terms *terms = solver->terms;
+    bool follows_loops = goal->is_impossible || solver->prover->problem->is_thorough;
+    for (Id latest; (latest = term_at(terms, goal->equality.lanes)->time) > time;) {
+        Substitution step = {.time = latest};
+        if (term_is(terms, latest, TERM_NAME)) {
+            if (!is_new(terms, *goal, latest))
+                return false;
+            step = (Substitution){latest, 1, definition, terms};
+        } else if (follows_loops && term_is(terms, latest, TERM_PHI)) {
+            cross_loop(solver, *goal, latest);
+            return false;
+        } else if (!follows_loops && !(term_at(terms, goal->equality.lanes)->flags & TERM_HAS_NAME)) {
+            step.time = time + 1;
+        }
+        goal->equality.lanes = mask_substitute(terms, goal->equality.lanes, &step);
+    }
+    return goal->equality.lanes != NO_LANES;
+}
+
+// The mask that a word is a part of, where the other side's word is half `number` of a mask.
+static Id mask_of_word(Solver *solver, Id word, uint32_t number) {
+    const Term *term = term_at(solver->terms, word);
+    if (term->kind == TERM_HALF)
+        return term->tag == number ? term->args[0] : NO_TERM;
+    if (word == TERM_ZERO || word == TERM_ONES)
+        return word == TERM_ZERO ? NO_LANES : ALL_LANES;
+    bool is_whole = solver->terms->mask_words == 1 && (term->flags & TERM_IS_SCALAR);
+    return is_whole ? mask_of_value(solver->prover, word) : NO_TERM;
+}
+
+static bool is_scalar_pair(const Terms *terms, const Term *pair) {
+    return term_at(terms, pair->args[0])->flags & term_at(terms, pair->args[1])->flags & TERM_IS_SCALAR;
+}
+
+// Equalities that need no looking back in time. As a number, a mask has every lane's bit in each lane.
+static bool reduce_masks_and_pairs(Solver *solver, Equality goal) {
+    Terms *terms = solver->terms;
+    Term a = *term_at(terms, goal.a);
+    Term b = *term_at(terms, goal.b);
+    if (a.kind == TERM_MASK && b.kind == TERM_MASK) {
+        need_same_bits(solver, goal.a, goal.b, goal.lanes);
+    } else if (a.kind == TERM_PAIR && b.kind == TERM_PAIR) {
+        if (terms->mask_words == 2 && (mask_behind(terms, goal.a) || mask_behind(terms, goal.b)) &&
+            is_scalar_pair(terms, &a) && is_scalar_pair(terms, &b)) {
+            Id mask_a = mask_of_value(solver->prover, goal.a);
+            need_same_bits(solver, mask_a, mask_of_value(solver->prover, goal.b), ALL_LANES);
+        } else {
+            need_equal(solver, a.args[1], b.args[1], goal.lanes);
+            need_equal(solver, a.args[0], b.args[0], goal.lanes);
+        }
+    } else if (a.kind == TERM_HALF || b.kind == TERM_HALF) {
+        uint32_t number = a.kind == TERM_HALF ? a.tag : b.tag;
+        Id mask_a = mask_of_word(solver, goal.a, number);
+        Id mask_b = mask_of_word(solver, goal.b, number);
+        if (!mask_a || !mask_b)
+            return false;
+        need_same_bits(solver, mask_a, mask_b, ALL_LANES);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static Id arm_under(const Term *term, Id id, Id mask, unsigned arm) {
+    return term->kind == TERM_CHOICE && term->args[0] == mask ? term->args[arm] : id;
+}
+
+static void split_choice(Solver *solver, Equality goal, Id mask) {
+    Terms *terms = solver->terms;
+    Term a = *term_at(terms, goal.a);
+    Term b = *term_at(terms, goal.b);
+    for (unsigned arm = 2; arm >= 1; arm--) {
+        Id part_a = arm_under(&a, goal.a, mask, arm);
+        Id part_b = arm_under(&b, goal.b, mask, arm);
+        if (part_a != part_b)
+            need_equal(solver, part_a, part_b,
+                       arm == 1 ? mask_and(terms, goal.lanes, mask) : mask_without(terms, goal.lanes, mask));
+    }
+}
+
+static bool reads_lane(const Term *term) { return term_has_shape(term, SHAPE_READ_LANE); }
+
+static bool reduce_operations(Solver *solver, Equality goal, const Term *a, const Term *b) {
+    if (a->kind == TERM_RESULT && b->kind == TERM_RESULT && a->tag == b->tag) {
+        need_equal(solver, a->args[0], b->args[0], goal.lanes);
+    } else if (a->kind == TERM_OPERATION && b->kind == TERM_OPERATION && a->tag == b->tag) {
+        Equality parts[TERM_ARGS];
+        operation_equalities(solver->terms, a, b, goal.lanes, parts);
+        for (unsigned each = TERM_ARGS; each--;)
+            add_goal(solver, parts[each], false);
+    } else if (reads_lane(a) && (b->flags & TERM_IS_SCALAR) && (!reads_lane(b) || goal.a > goal.b)) {
+        need_equal(solver, a->args[0], goal.b, a->args[1]);
+    } else if (reads_lane(b) && (a->flags & TERM_IS_SCALAR)) {
+        need_equal(solver, goal.a, b->args[0], b->args[1]);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+// Whether the term can be put in terms of an edge into the loop that began at `time`.
+static bool crosses(const Term *term, Id time) { return term->time < time || term->kind == TERM_PHI; }
+
+static void reduce(Solver *solver, Goal goal) {
+    Terms *terms = solver->terms;
+    if (reduce_masks_and_pairs(solver, goal.equality))
+        return;
+    Term a = *term_at(terms, goal.equality.a);
+    Term b = *term_at(terms, goal.equality.b);
+    Id time = later(a.time, b.time);
+    if (!rewind_lanes(solver, &goal, time))
+        return;
+    if (term_is(terms, time, TERM_PHI) && crosses(&a, time) && crosses(&b, time)) {
+        cross_loop(solver, goal, time);
+    } else if (!is_new(terms, goal, NO_TERM)) {
+        return;
+    } else if (a.kind == TERM_CHOICE || b.kind == TERM_CHOICE) {
+        bool takes_a = b.kind != TERM_CHOICE || (a.kind == TERM_CHOICE && a.time >= b.time);
+        split_choice(solver, goal.equality, takes_a ? a.args[0] : b.args[0]);
+    } else if (!reduce_operations(solver, goal.equality, &a, &b)) {
+        add_goal(solver, goal.equality, true);
+    }
+}
+
+// If not, `found` is the equality that cannot be shown.
+static bool holds(Solver *solver, Equality equality, Equality *found) {
+    solver->goals.count = 0;
+    add_goal(solver, equality, false);
+    while (solver->goals.count && --solver->terms->fuel >= 0) {
+        Goal goal = solver->goals.items[--solver->goals.count];
+        if (!goal.is_impossible) {
+            reduce(solver, goal);
+        } else if (rewind_lanes(solver, &goal, NO_TERM)) {
+            *found = goal.equality;
+            return false;
+        }
+    }
+    return true;
+}
+
+bool solve(Prover *prover, GuessList *wrong) {
+    Solver solver = {.prover = prover, .terms = &prover->terms};
+    bool is_proven = true;
+    // Reading a phi as a mask adds claims, here too.
+    for (size_t each = 0; each < prover->claims.count; each++) {
+        Claim current = prover->claims.items[each];
+        Equality found = {0};
+        if (holds(&solver, current.equality, &found))
+            continue;
+        if (is_proven || !current.origin.guess)
+            refuse_claim(prover, &current, found);
+        is_proven = false;
+        if (!current.origin.guess)
+            break;
+        *PUSH(prover->problem->arena, wrong) = current.origin.guess;
+    }
+    return is_proven;
+}

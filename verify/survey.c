@@ -1,0 +1,163 @@
+#include "verify/survey.h"
+
+#include <string.h>
+
+// Address computations that are under way at once.
+enum { MAX_INTERLEAVED = 32 };
+
+LoadResult side_load(Arena *arena, const Target *target, const Function *function, Side *side) {
+    *side = (Side){.function = function};
+    return code_load(arena, target, function, &side->code);
+}
+
+const PcRelative *side_reference(const Side *side, uint32_t index) {
+    const PcRelative *references = side->code.pc_relatives;
+    uint32_t low = 0;
+    for (uint32_t high = side->code.pc_relative_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (references[middle].base <= index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (uint32_t back = 1; back <= low && back <= MAX_INTERLEAVED; back++) {
+        const PcRelative *reference = &references[low - back];
+        if (reference->base == index || reference->low == index || reference->high == index)
+            return reference;
+    }
+    return NULL;
+}
+
+// Writing any other scalar register does more than store a value.
+static bool is_storage(unsigned reg) {
+    return reg_is_vector(reg) || reg_is_plain_scalar(reg) || reg_is_exec(reg) || reg == REG_M0 || reg == REG_SCC;
+}
+
+static Step step_of_meaning(const Inst *inst) {
+    switch (inst_meaning(inst)) {
+    case MEANS_NOP:
+    case MEANS_DELAY:
+        return STEP_SPACER;
+    case MEANS_WAIT:
+        return inst->source_count && operand_reads(inst_source(inst, 0)) ? STEP_EFFECT : STEP_WAIT;
+    case MEANS_GET_PC:
+    case MEANS_VECTOR_NOP:
+        return STEP_EFFECT;
+    default: {
+        bool is_pure = (inst_opcode(inst)->traits & IS_PURE) &&
+                       (!(inst->form & FORM_DUAL) || (opcodes[inst->second_op].traits & IS_PURE));
+        bool is_alu = inst_unit(inst) == UNIT_SALU || inst_unit(inst) == UNIT_VALU;
+        return is_pure && is_alu && !inst_has(inst, INDEXES_SGPRS | INDEXES_VGPRS) ? STEP_PURE : STEP_EFFECT;
+    }
+    }
+}
+
+static Step step_of(const Side *side, uint32_t index) {
+    const Site *site = &side->code.sites[index];
+    const Inst *inst = &side->code.insts[index];
+    if (site->flow == FLOW_JUMP || site->flow == FLOW_BRANCH)
+        return site->flow == FLOW_JUMP ? STEP_JUMP : STEP_BRANCH;
+    bool is_scalar = inst_unit(inst) == UNIT_SALU || inst_unit(inst) == UNIT_CONTROL;
+    if (site->flow != FLOW_NEXT || (site->flags & SITE_RELOCATED) || ((site->flags & SITE_INDEXED) && !is_scalar) ||
+        ((site->flags & SITE_PC_RELATIVE) && side_reference(side, index)))
+        return STEP_EFFECT;
+    return step_of_meaning(inst);
+}
+
+static void add_operand(RegSet *set, const Operand *operand) {
+    uint64_t bits = (UINT64_C(1) << operand->count) - 1;
+    unsigned shift = operand->reg % 64;
+    set->words[operand->reg / 64] |= bits << shift;
+    if (shift + operand->count > 64)
+        set->words[operand->reg / 64 + 1] |= bits >> (64 - shift);
+}
+
+static Step survey_instruction(Side *side, uint32_t index, RegSet *written) {
+    const Inst *inst = &side->code.insts[index];
+    Step step = step_of(side, index);
+    for (unsigned each = 0; each < inst->operand_count; each++) {
+        const Operand *operand = &inst->operands[each];
+        if (operand->kind != OPERAND_REGISTER) {
+            if (operand->kind == OPERAND_SPECIAL && operand_is_volatile(operand) && step == STEP_PURE)
+                step = STEP_EFFECT;
+            continue;
+        }
+        add_operand(operand->access & ACCESS_WRITE ? written : &side->used, operand);
+        if ((operand->access & ACCESS_WRITE) && !is_storage(operand->reg) && step == STEP_PURE)
+            step = STEP_EFFECT;
+    }
+    return step;
+}
+
+static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
+    const Inst *inst = &side->code.insts[index];
+    const Site *site = &side->code.sites[index];
+    if (site->flow == FLOW_CALL || (site->flags & SITE_INDEXED) || inst_has(inst, INDEXES_SGPRS | INDEXES_VGPRS)) {
+        memset(&loop->written, 0xff, sizeof loop->written);
+        loop->calls |= site->flow == FLOW_CALL;
+    }
+    if (inst_meaning(inst) == MEANS_ANDN2 && inst->source_count == 2 &&
+        operand_overlaps(&inst->operands[0], REG_EXEC, 1) && operand_reads(inst_source(inst, 1))) {
+        regset_add(&loop->breaks, inst_source(inst, 1)->reg);
+        loop->loses_lanes = true;
+    }
+    if (inst_meaning(inst) == MEANS_XOR && operand_overlaps(&inst->operands[0], REG_EXEC, 1) &&
+        index + 1 < side->code.count && inst_opcode(inst + 1)->condition == WHEN_EXECNZ)
+        loop->loses_lanes = true;
+}
+
+// Returns its first effect, or NO_INDEX.
+static uint32_t survey_block(Side *side, const Block *block, LoopTraits *loop) {
+    RegSet written = {0};
+    uint32_t first_effect = NO_INDEX;
+    for (uint32_t index = block->end; index-- > block->first;) {
+        side->steps[index] = (uint8_t)survey_instruction(side, index, &written);
+        if (side->steps[index] == STEP_EFFECT)
+            first_effect = index;
+        if (loop)
+            note_in_loop(side, index, loop);
+    }
+    side->branch_count += side->steps[block->end - 1] == STEP_BRANCH;
+    regset_merge(&side->written, &written);
+    if (loop)
+        regset_merge(&loop->written, &written);
+    return first_effect;
+}
+
+static uint32_t stop_after(const Side *side, const Block *block) {
+    if (!block->successor_count)
+        return block->end - 1;
+    uint32_t stop = side->stops[block->successors[0]];
+    return stop == side->stops[block->successors[block->successor_count - 1]] ? stop : block->end - 1;
+}
+
+void side_survey(Arena *arena, Side *side) {
+    cfg_build(arena, &side->code, &side->cfg);
+    const Cfg *cfg = &side->cfg;
+    side->steps = NEW(arena, uint8_t, side->code.count);
+    side->loops = NEW(arena, LoopTraits *, cfg->count);
+    side->stops = NEW_RAW(arena, uint32_t, cfg->count);
+    side->branch_count = 0;
+    for (uint32_t number = 0; number < cfg->count; number++) {
+        side->stops[number] = cfg->blocks[number].first;
+        if (cfg->blocks[number].is_header)
+            side->loops[number] = NEW(arena, LoopTraits, 1);
+    }
+    for (uint32_t rank = cfg->reachable_count; rank--;) {
+        uint32_t number = cfg->order[rank];
+        const Block *block = &cfg->blocks[number];
+        uint32_t effect = survey_block(side, block, block->loop == NO_INDEX ? NULL : side->loops[block->loop]);
+        if (!block->is_header) {
+            side->stops[number] = effect != NO_INDEX ? effect : stop_after(side, block);
+        } else if (block->outer != NO_INDEX) {
+            regset_merge(&side->loops[block->outer]->written, &side->loops[number]->written);
+            side->loops[block->outer]->calls |= side->loops[number]->calls;
+        }
+    }
+    regset_merge(&side->used, &side->written);
+}
+
+bool side_branch_is_silent(const Side *side, uint32_t index) {
+    const Block *block = &side->cfg.blocks[side->cfg.block_of[index]];
+    return side->stops[block->successors[0]] == side->stops[block->successors[1]];
+}

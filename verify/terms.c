@@ -1,0 +1,173 @@
+#include "verify/terms.h"
+
+#include "verify/masks.h"
+
+#include <string.h>
+
+// Steps that one attempt at a proof may take. Compiled code needs a few for each instruction.
+enum { BASE_FUEL = 2000000, FUEL_PER_INSTRUCTION = 150 };
+enum { MAX_CACHED_MASKS = 1 << 16 };
+
+static uint32_t power_of_two_above(uint32_t count) { return UINT32_C(2) << (31 - __builtin_clz(count)); }
+
+void terms_start(Terms *terms, Arena *arena, uint32_t size, unsigned wave_size) {
+    uint32_t slots = power_of_two_above(3 * size + 64);
+    uint32_t cached = slots / 4 < MAX_CACHED_MASKS ? slots / 4 : MAX_CACHED_MASKS;
+    *terms = (Terms){.arena = arena,
+                     .capacity = 5 * size + 1024,
+                     .table = NEW(arena, Id, slots),
+                     .table_mask = slots - 1,
+                     .cache = NEW(arena, CachedMask, cached),
+                     .cache_mask = cached - 1,
+                     .mask_words = wave_size / 32,
+                     .fuel = BASE_FUEL + (int64_t)size * FUEL_PER_INSTRUCTION};
+    terms->items = NEW_RAW(arena, Term, terms->capacity);
+    term_add(terms, &(Term){.kind = TERM_KEY});
+    term_add(terms, &(Term){.kind = TERM_MASK});
+    term_add(terms, &(Term){.kind = TERM_MASK});
+    term_constant(terms, 0);
+    term_constant(terms, 1);
+    term_constant(terms, UINT32_MAX);
+    for (unsigned bit = 0; bit < LANE_BITS; bit++)
+        term_add(terms, &(Term){.kind = TERM_KEY, .flags = TERM_IS_BITS});
+}
+
+Id term_add(Terms *terms, const Term *term) {
+    if (terms->count == terms->capacity) {
+        terms->capacity *= 2;
+        terms->items = memcpy(NEW_RAW(terms->arena, Term, terms->capacity), terms->items, terms->count * sizeof(Term));
+    }
+    Id id = terms->count++;
+    Term *added = &terms->items[id];
+    *added = *term;
+    if (term->kind == TERM_SYMBOL || term->kind == TERM_OPERATION || term->kind == TERM_NAME)
+        added->time = term->time ? term->time : id;
+    return id;
+}
+
+static uint32_t hash_term(const Term *term) {
+    uint64_t hash = (term->args[0] | (uint64_t)term->args[1] << 32) * UINT64_C(0x9e3779b97f4a7c15) +
+                    (term->args[2] | (uint64_t)term->args[3] << 32) * UINT64_C(0xc2b2ae3d27d4eb4f) +
+                    (term->kind | (uint64_t)term->tag << 8) * UINT64_C(0x165667b19e3779f9);
+    return (uint32_t)((hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+static void grow_table(Terms *terms) {
+    const Id *old = terms->table;
+    uint32_t old_slots = terms->table_mask + 1;
+    terms->table = NEW(terms->arena, Id, 4 * (size_t)old_slots);
+    terms->table_mask = 4 * old_slots - 1;
+    for (uint32_t each = 0; each < old_slots; each++) {
+        if (!old[each])
+            continue;
+        uint32_t slot = hash_term(term_at(terms, old[each]));
+        while (terms->table[slot & terms->table_mask])
+            slot++;
+        terms->table[slot & terms->table_mask] = old[each];
+    }
+}
+
+Id term_intern(Terms *terms, const Term *term) {
+    uint32_t slot = hash_term(term);
+    for (Id id; (id = terms->table[slot & terms->table_mask]); slot++) {
+        const Term *other = term_at(terms, id);
+        if (other->args[0] == term->args[0] && other->args[1] == term->args[1] && other->args[2] == term->args[2] &&
+            other->args[3] == term->args[3] && other->tag == term->tag && other->kind == term->kind)
+            return id;
+    }
+    Id id = terms->table[slot & terms->table_mask] = term_add(terms, term);
+    if (++terms->table_count > terms->table_mask / 2)
+        grow_table(terms);
+    return id;
+}
+
+Id term_constant(Terms *terms, uint32_t value) {
+    return term_intern(terms, &(Term){.kind = TERM_CONSTANT, .flags = TERM_IS_SCALAR, .tag = value});
+}
+
+Id term_key(Terms *terms, uint32_t tag, uint32_t first, uint32_t second, uint32_t third) {
+    return term_intern(terms, &(Term){.kind = TERM_KEY, .tag = tag, .args = {first, second, third}});
+}
+
+Id term_pair(Terms *terms, Id low, Id high) {
+    const Term *first = term_at(terms, low);
+    if (first->kind == TERM_HALF && first->tag == 0 && high == low + 1 && terms->mask_words == 2)
+        return low + 2;
+    Id time = later(first->time, term_at(terms, high)->time);
+    return term_intern(terms, &(Term){.kind = TERM_PAIR, .args = {low, high}, .time = time});
+}
+
+Id term_result(Terms *terms, Id operation, uint32_t number, uint8_t flags) {
+    if (number == 0 && !(flags & TERM_IS_BITS))
+        return operation;
+    const Term *source = term_at(terms, operation);
+    return term_intern(terms, &(Term){.kind = TERM_RESULT,
+                                      .flags = flags | (source->flags & (TERM_IS_SCALAR | TERM_IS_UNMATCHED)),
+                                      .tag = number,
+                                      .args = {operation},
+                                      .time = source->time});
+}
+
+Id term_wide_constant(Terms *terms, uint64_t value, unsigned words) {
+    Id low = term_constant(terms, (uint32_t)value);
+    return words == 1 ? low : term_pair(terms, low, term_constant(terms, (uint32_t)(value >> 32)));
+}
+
+bool term_constant_value(const Terms *terms, Id id, uint64_t *value) {
+    const Term *term = term_at(terms, id);
+    if (term->kind != TERM_PAIR) {
+        *value = term->tag;
+        return term->kind == TERM_CONSTANT;
+    }
+    const Term *low = term_at(terms, term->args[0]);
+    const Term *high = term_at(terms, term->args[1]);
+    *value = low->tag | (uint64_t)high->tag << 32;
+    return low->kind == TERM_CONSTANT && high->kind == TERM_CONSTANT;
+}
+
+Id term_nonzero(Terms *terms, Id value) {
+    uint64_t bits = 0;
+    if (term_constant_value(terms, value, &bits))
+        return bits ? TERM_ONE : TERM_ZERO;
+    const Term *term = term_at(terms, value);
+    if (mask_behind(terms, value))
+        return value + 1;
+    if (term->kind == TERM_OPERATION && term->tag == SHAPE_SELECT + 1 && term->args[1] == TERM_ZERO &&
+        term_constant_value(terms, term->args[0], &bits) && bits)
+        return term->args[2];
+    return term_intern(terms,
+                       &(Term){.kind = TERM_OPERATION, .flags = TERM_IS_SCALAR, .tag = SHAPE_NONZERO, .args = {value}});
+}
+
+Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, uint8_t flags) {
+    if (mask == ALL_LANES)
+        return value;
+    while (mask != NO_LANES && value != otherwise) {
+        Term under = *term_at(terms, otherwise);
+        if (under.kind == TERM_CHOICE) {
+            Id common = mask_and(terms, mask, under.args[0]);
+            if ((common == mask && under.args[1] == value) || (common == NO_LANES && under.args[2] == value))
+                break;
+            if (common == under.args[0]) {
+                otherwise = under.args[2];
+                continue;
+            }
+        }
+        const Term *over = term_at(terms, value);
+        return term_intern(terms, &(Term){.kind = TERM_CHOICE,
+                                          .flags = flags & over->flags & under.flags,
+                                          .args = {mask, value, otherwise},
+                                          .time = later(term_at(terms, mask)->time, later(over->time, under.time))});
+    }
+    return otherwise;
+}
+
+Id term_within(Terms *terms, Id id, Id lanes, unsigned depth) {
+    for (; depth && term_is(terms, id, TERM_CHOICE); depth--) {
+        Id common = mask_and(terms, lanes, term_at(terms, id)->args[0]);
+        if (common != lanes && common != NO_LANES)
+            break;
+        id = term_at(terms, id)->args[common == lanes ? 1 : 2];
+    }
+    return id;
+}

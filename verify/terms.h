@@ -1,0 +1,118 @@
+// Symbolic values. Equal terms are stored once, so most values that agree have the same Id.
+//
+// A term stands for 32 bits in each lane, except that a PAIR joins two terms and a MASK is one bit in each lane. A
+// scalar is the same in all lanes. Terms never depend on where they were made, only on the symbols that they mention.
+#ifndef VERIFY_TERMS_H
+#define VERIFY_TERMS_H
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+typedef uint32_t Id;
+
+enum { NO_TERM, NO_LANES, ALL_LANES, TERM_ZERO, TERM_ONE, TERM_ONES, FIRST_LANE_BIT };
+enum { LANE_BITS = 6, TERM_ARGS = 4 };
+
+typedef enum TermKind {
+    TERM_CONSTANT,  // `tag`
+    TERM_SYMBOL,    // anything at all; `tag` is the instruction of A that gave it, and args[0] the register
+    TERM_PHI,       // what a register holds at the head of loop `tag`; args are PHI_*
+    TERM_OPERATION, // the first result of an unknown function `tag` of `args`
+    TERM_RESULT,    // result number `tag` of the operation args[0]
+    TERM_PAIR,      // args[0], then args[1]
+    TERM_CHOICE,    // args[1] in the lanes of the mask args[0], and args[2] in the others
+    TERM_MASK,      // a node of a binary decision diagram: the mask args[1] where args[0] is set, or else args[2]
+    TERM_HALF,      // word `tag` of the mask args[0], as a scalar
+    TERM_NAME,      // stands for the mask args[0], which has grown too large to build on
+    TERM_KEY,       // not a value: anything else that needs a number
+} TermKind;
+
+enum { PHI_REGISTER, PHI_SIDE, PHI_TWIN };
+
+typedef enum TermFlag {
+    TERM_IS_SCALAR = 1,
+    TERM_IS_BITS = 2,       // a variable of masks that is no register's contents
+    TERM_READS_ALL = 4,     // an operation whose result in one lane depends on its arguments in the others
+    TERM_COMMUTES = 8,      // an operation whose first two arguments may change places
+    TERM_HAS_NAME = 16,     // a mask that mentions a TERM_NAME
+    TERM_IS_UNMATCHED = 32, // an operation of B that is known not to be one of A's
+} TermFlag;
+
+// The tags of operations. Those below SHAPE_NONZERO are opcodes.
+enum {
+    SHAPE_NONZERO = 1 << 16,
+    SHAPE_SELECT = 2 << 16,    // plus the number of words; args[2] ? args[0] : args[1]
+    SHAPE_COMPARE = 3 << 16,   // plus ValueType * 16 + Condition
+    SHAPE_BITWISE = 4 << 16,   // plus the number of words * 16 + a truth table
+    SHAPE_READ_LANE = 5 << 16, // plus a lane, whose mask is args[1]: args[0] in that lane
+    SHAPE_MODIFIED = 6 << 16,  // plus the operand's modifiers
+    SHAPE_OUTSIDE = 7 << 16,   // what a write of args[0] that may ignore EXEC leaves of args[1]
+    SHAPE_REVERSE = 8 << 16,   // plus the number of words
+    SHAPE_KEYED = 9 << 16,     // plus the Id of a TERM_KEY
+};
+
+typedef struct Term {
+    uint8_t kind;    // TermKind
+    uint8_t flags;   // TermFlag bits
+    uint16_t weight; // of a mask: its nodes, counted as a tree
+    uint32_t tag;
+    Id args[TERM_ARGS];
+    // The latest symbol, operation, name or loop that it mentions: its Id, or that of the loop's first phi. Going round
+    // a loop changes no term from before the loop's time.
+    Id time;
+    Id link; // for a value, the mask that it is, once known; for a mask, its mask_value
+} Term;
+
+typedef struct CachedMask {
+    Id key[3], result;
+} CachedMask;
+
+typedef struct Terms {
+    Arena *arena;
+    Term *items; // these move as terms are made
+    uint32_t count, capacity;
+    Id *table;
+    uint32_t table_mask, table_count;
+    CachedMask *cache;
+    uint32_t cache_mask;
+    unsigned mask_words;
+    int64_t fuel; // once it is negative, results mean nothing and no proof stands
+} Terms;
+
+// `size` is the number of instructions, for sizing the tables.
+void terms_start(Terms *terms, Arena *arena, uint32_t size, unsigned wave_size);
+
+static inline const Term *term_at(const Terms *terms, Id id) { return &terms->items[id]; }
+static inline bool term_is(const Terms *terms, Id id, TermKind kind) { return terms->items[id].kind == kind; }
+
+static inline bool term_has_shape(const Term *term, uint32_t shape) {
+    return term->kind == TERM_OPERATION && term->tag >> 16 == shape >> 16;
+}
+
+static inline Id later(Id first, Id second) { return first > second ? first : second; }
+
+// A term that is distinct from all others, or the one with this kind, tag and args. An unset `time` becomes the
+// term's own if it is a symbol, operation or name.
+Id term_add(Terms *terms, const Term *term);
+Id term_intern(Terms *terms, const Term *term);
+
+Id term_constant(Terms *terms, uint32_t value);
+Id term_key(Terms *terms, uint32_t tag, uint32_t first, uint32_t second, uint32_t third);
+Id term_pair(Terms *terms, Id low, Id high);
+Id term_result(Terms *terms, Id operation, uint32_t number, uint8_t flags);
+
+// A word or a pair.
+Id term_wide_constant(Terms *terms, uint64_t value, unsigned words);
+bool term_constant_value(const Terms *terms, Id id, uint64_t *value);
+
+// 1 if the scalar word or pair is not 0, or else 0.
+Id term_nonzero(Terms *terms, Id value);
+
+// `value` in the lanes of `mask`, and `otherwise` in the rest. `flags` is TERM_IS_SCALAR if `mask` is all or nothing.
+Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, uint8_t flags);
+
+// The simplest term at hand that equals `id` in these lanes. It looks through at most `depth` choices.
+Id term_within(Terms *terms, Id id, Id lanes, unsigned depth);
+
+#endif

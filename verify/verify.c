@@ -1,0 +1,164 @@
+#include "verify/verify.h"
+
+#include "verify/prover.h"
+#include "verify/repairs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Each further attempt does without the guesses that were wrong.
+enum { MAX_ATTEMPTS = 10, MAX_REPAIR_CHOICES = 12 };
+
+static void assign_slots(Problem *problem) {
+    RegSet used = problem->sides[SIDE_A].used;
+    regset_merge(&used, &problem->sides[SIDE_B].used);
+    regset_add_range(&used, REG_VCC, 2);
+    regset_add_range(&used, REG_M0, REG_MODE + 1 - REG_M0);
+    problem->slot_count = problem->first_vector_slot = 0;
+    for (unsigned reg = regset_next(&used, 0); reg < REG_COUNT; reg = regset_next(&used, reg + 1)) {
+        // Scalars come in whole pairs, which may be read as masks.
+        if (!reg_is_vector(reg) && reg % 2 && !regset_has(&used, reg - 1))
+            reg--;
+        if (!reg_is_vector(reg))
+            regset_add(&used, reg | 1);
+        regset_add(&used, reg);
+        problem->slots[reg] = (uint16_t)problem->slot_count;
+        problem->registers[problem->slot_count++] = (uint16_t)reg;
+        problem->first_vector_slot += !reg_is_vector(reg);
+    }
+}
+
+static int by_value(const void *first, const void *second) {
+    Guess a = *(const Guess *)first;
+    Guess b = *(const Guess *)second;
+    return (a > b) - (a < b);
+}
+
+typedef enum Outcome { PROVEN, GUESSED_WRONG, UNSHOWN, MISMATCHED } Outcome;
+
+// The withdrawn guesses outlive the attempt's other memory.
+static void withdraw(Problem *problem, GuessList wrong, size_t capacity) {
+    for (size_t each = 0; each < wrong.count && problem->withdrawn_count < capacity; each++)
+        problem->withdrawn[problem->withdrawn_count++] = wrong.items[each];
+    qsort(problem->withdrawn, problem->withdrawn_count, sizeof(Guess), by_value);
+}
+
+static Outcome attempt(Problem *problem, size_t capacity, Proof *proof) {
+    ArenaMark mark = arena_mark(problem->arena);
+    Prover prover = {.problem = problem, .proof = proof};
+    terms_start(&prover.terms, problem->arena, problem->sides[SIDE_A].code.count, problem->target->wave_size);
+    memset(problem->partners, 0xff, problem->sides[SIDE_B].code.count * sizeof *problem->partners);
+    GuessList wrong = {0};
+    Outcome outcome = !walk(&prover)           ? MISMATCHED
+                      : solve(&prover, &wrong) ? PROVEN
+                      : wrong.count            ? GUESSED_WRONG
+                                               : UNSHOWN;
+    if (prover.terms.fuel < 0) {
+        refuse(problem, proof, 0, 0, "the proof would take too long");
+        outcome = MISMATCHED;
+    }
+    withdraw(problem, wrong, capacity);
+    arena_release(problem->arena, mark);
+    return outcome;
+}
+
+static bool prove_values(Problem *problem, Proof *proof) {
+    size_t capacity = 2 * (size_t)problem->sides[SIDE_A].code.count + 64;
+    ArenaMark mark = arena_mark(problem->arena);
+    problem->withdrawn = NEW_RAW(problem->arena, Guess, capacity);
+    problem->withdrawn_count = 0;
+    problem->is_thorough = false;
+    Outcome outcome = GUESSED_WRONG;
+    for (unsigned attempts = 0; attempts < MAX_ATTEMPTS && outcome != PROVEN && outcome != MISMATCHED; attempts++) {
+        outcome = attempt(problem, capacity, proof);
+        if (outcome == UNSHOWN && problem->is_thorough)
+            break;
+        if (outcome == UNSHOWN) {
+            problem->is_thorough = true;
+            problem->withdrawn_count = 0;
+        }
+    }
+    arena_release(problem->arena, mark);
+    return outcome == PROVEN;
+}
+
+// The last of the idioms still kept that stands before `address`, or else the first one.
+static const Idiom *suspect(const Problem *problem, IdiomList idioms, uint64_t address) {
+    const Code *code = &problem->sides[SIDE_A].code;
+    const Idiom *found = NULL;
+    for (const Idiom *idiom = idioms.items; idiom < idioms.items + idioms.count; idiom++)
+        if (problem->keeps_scc[idiom->open] && (!found || code->address + code->sites[idiom->open].offset < address))
+            found = idiom;
+    return found;
+}
+
+// B need not have repaired every idiom that could be, so those that the proof fails after are given up in turn.
+static bool prove_with_repairs(Problem *problem, Proof *proof) {
+    const Side *a = &problem->sides[SIDE_A];
+    IdiomList idioms = repairs_find(problem->arena, &a->code, &a->cfg);
+    if (!idioms.count)
+        return false;
+    bool *keeps_scc = NEW(problem->arena, bool, a->code.count);
+    for (size_t each = 0; each < idioms.count; each++)
+        keeps_scc[idioms.items[each].open] = keeps_scc[idioms.items[each].close] = true;
+    problem->keeps_scc = keeps_scc;
+    for (size_t given_up = 0; given_up < idioms.count && given_up < MAX_REPAIR_CHOICES; given_up++) {
+        Proof repaired = {0};
+        if (prove_values(problem, &repaired)) {
+            *proof = (Proof){.repair_count = (uint32_t)(idioms.count - given_up)};
+            return true;
+        }
+        const Idiom *idiom = suspect(problem, idioms, repaired.address_a);
+        keeps_scc[idiom->open] = keeps_scc[idiom->close] = false;
+    }
+    return false;
+}
+
+static bool load_sides(Problem *problem, const Function *const functions[SIDE_COUNT], Proof *proof) {
+    for (unsigned side = 0; side < SIDE_COUNT; side++) {
+        LoadResult loaded = side_load(problem->arena, problem->target, functions[side], &problem->sides[side]);
+        if (loaded.fault) {
+            refuse(problem, proof, NO_INDEX, NO_INDEX, "%c cannot be analysed: %s", "AB"[side],
+                   load_fault_text(loaded.fault));
+            proof->address_a = functions[SIDE_A]->address + (side == SIDE_A ? loaded.offset : 0);
+            proof->address_b = functions[SIDE_B]->address + (side == SIDE_B ? loaded.offset : 0);
+            return false;
+        }
+        side_survey(problem->arena, &problem->sides[side]);
+    }
+    return true;
+}
+
+static bool prove(Problem *problem, Proof *proof) {
+    const Side *a = &problem->sides[SIDE_A];
+    const Side *b = &problem->sides[SIDE_B];
+    assign_slots(problem);
+    problem->partners = NEW_RAW(problem->arena, uint32_t, b->code.count);
+    problem->needed_waits = waits_find_needed(problem->arena, &a->code, &a->cfg);
+    HazardList uncovered = waits_list_uncovered(problem->arena, &b->code, &b->cfg, HAZARDS_POSSIBLE);
+    problem->is_racy = uncovered.count != 0;
+    if (prove_values(problem, proof))
+        *proof = (Proof){0};
+    else if (problem->same_place || !prove_with_repairs(problem, proof))
+        return false;
+    return suits_machine(problem, uncovered, proof);
+}
+
+Proof verify_moved_function(Arena *arena, const Target *target, const Function *a, const Function *b,
+                            SamePlace same_place, const void *context) {
+    ArenaMark mark = arena_mark(arena);
+    Problem *problem = NEW(arena, Problem, 1);
+    problem->arena = arena;
+    problem->target = target;
+    problem->same_place = same_place;
+    problem->context = context;
+    Proof proof = {0};
+    bool is_proven = load_sides(problem, (const Function *const[]){a, b}, &proof) && prove(problem, &proof);
+    proof.proven = is_proven;
+    arena_release(arena, mark);
+    return proof;
+}
+
+Proof verify_function(Arena *arena, const Target *target, const Function *a, const Function *b) {
+    return verify_moved_function(arena, target, a, b, NULL, NULL);
+}

@@ -1,0 +1,423 @@
+// Runs A's blocks once each, in reverse postorder, and takes B along.
+//
+// B has no blocks of its own here. It stands still until A comes to an effect, a branch, a join or a loop, and then
+// runs up to its own. So A may have branches and joins that B lacks, and B may have jumps of its own.
+#include "verify/prover.h"
+
+#include "decode/print.h"
+
+#include <string.h>
+
+// How many of A's operations B may still owe after a jump.
+enum { MAX_CARRIED = 128 };
+
+typedef struct Walk {
+    Prover *prover;
+    Problem *problem;
+    const Side *a, *b;
+    State **arrivals; // for each block of A, a list
+    uint32_t *loops;  // for each header of A, its place in Prover.loops
+    // For each instruction of B, its distance from the start of the last path marked, plus `mark_base`.
+    uint64_t *marks, mark_base;
+} Walk;
+
+static bool is_stop(const Side *side, uint32_t index) { return side->steps[index] >= STEP_BRANCH; }
+
+static uint32_t next_of(const Side *side, uint32_t index) {
+    return side->steps[index] == STEP_JUMP ? side->code.sites[index].target : index + 1;
+}
+
+static bool refuse_flow(const Walk *walk, uint32_t index_a, uint32_t index_b, const char *how) {
+    char texts[SIDE_COUNT][MAX_INST_TEXT];
+    print_inst(walk->problem->target, &walk->a->code.insts[index_a], NULL, texts[SIDE_A]);
+    print_inst(walk->problem->target, &walk->b->code.insts[index_b], NULL, texts[SIDE_B]);
+    return refuse(walk->problem, walk->prover->proof, index_a, index_b, "%s: A has `%s`, B has `%s`", how,
+                  texts[SIDE_A], texts[SIDE_B]);
+}
+
+// A branch is taken if `tested` is nonzero, or if it is zero.
+typedef struct Test {
+    Id tested; // 0 or 1; NO_TERM if it asks the debugger
+    bool when_zero;
+    Id mask; // that it tests, or NO_TERM
+} Test;
+
+static Test test_of(Prover *prover, const State *state, unsigned side, uint32_t index) {
+    Terms *terms = &prover->terms;
+    Condition condition = (Condition)inst_opcode(&prover->problem->sides[side].code.insts[index])->condition;
+    Test test = {.when_zero = condition == WHEN_SCC0 || condition == WHEN_VCCZ || condition == WHEN_EXECZ};
+    if (condition == WHEN_SCC0 || condition == WHEN_SCC1)
+        test.tested = *state_register(prover, state, side, REG_SCC);
+    else if (condition == WHEN_VCCZ || condition == WHEN_VCCNZ)
+        test.mask = mask_of_value(prover, state_scalar(prover, state, side, REG_VCC, terms->mask_words));
+    else if (condition == WHEN_EXECZ || condition == WHEN_EXECNZ)
+        test.mask = state_exec(prover, state, side);
+    if (test.mask)
+        test.tested = term_nonzero(terms, mask_value(terms, test.mask));
+    return test;
+}
+
+static bool is_decided(Test test) { return test.tested == TERM_ZERO || test.tested == TERM_ONE; }
+
+// Where a branch leads if its test finds zero, or does not.
+static uint32_t way_of(const Side *side, uint32_t index, Test test, bool is_zero) {
+    return test.when_zero == is_zero ? side->code.sites[index].target : index + 1;
+}
+
+static void move_b(State *state, uint32_t position) {
+    state->position = position;
+    state->has_moved = true;
+}
+
+// Runs B up to `goal`, or to the next effect or open branch. A loop with neither runs out of fuel.
+static void run_b(Walk *walk, State *state, uint32_t goal) {
+    Prover *prover = walk->prover;
+    const Side *b = walk->b;
+    while (state->position != goal && --prover->terms.fuel >= 0) {
+        uint32_t index = state->position;
+        Step step = (Step)b->steps[index];
+        if (step == STEP_PURE) {
+            compute(prover, state, SIDE_B, index);
+        } else if (step == STEP_WAIT) {
+            state->given = wait_counts_both(state->given, wait_counts(walk->problem->target, &b->code.insts[index]));
+        } else if (step == STEP_EFFECT) {
+            return;
+        } else if (step == STEP_BRANCH) {
+            Test test = test_of(prover, state, SIDE_B, index);
+            if (!is_decided(test))
+                return;
+            move_b(state, way_of(b, index, test, test.tested == TERM_ZERO));
+            continue;
+        }
+        move_b(state, next_of(b, index));
+    }
+}
+
+// The effect or branch that B comes to next.
+static uint32_t stop_of_b(Walk *walk, uint32_t position) {
+    while (!is_stop(walk->b, position) && --walk->prover->terms.fuel >= 0)
+        position = next_of(walk->b, position);
+    return position;
+}
+
+// What the branch at which B will stop would test. B stays where it is.
+static Test try_b(Walk *walk, const State *state, uint32_t branch) {
+    Prover *prover = walk->prover;
+    State *trial = state_copy(prover, state);
+    prover->is_trial = true;
+    run_b(walk, trial, branch);
+    Test test = test_of(prover, trial, SIDE_B, branch);
+    prover->is_trial = false;
+    state_free(prover, trial);
+    return test;
+}
+
+// What B has given counts for what A has asked so far, whatever a join makes of it.
+static void settle_waits(State *state) {
+    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
+        if (state->given.of[counter] <= state->owed.of[counter])
+            state->owed.of[counter] = ANY_COUNT;
+}
+
+static bool return_to_header(Walk *walk, State *state, uint32_t from, uint32_t header) {
+    Loop *loop = &walk->prover->loops.items[walk->loops[header]];
+    uint32_t goal = loop->head->position;
+    // Unless B goes round as well, A could loop for ever where B goes on.
+    if (!state->has_moved && state->position == goal && !is_stop(walk->b, goal))
+        run_b(walk, state, next_of(walk->b, goal));
+    if (!state->has_moved && state->position == goal && next_of(walk->b, goal) == goal)
+        move_b(state, goal);
+    run_b(walk, state, goal);
+    if (state->position != goal || !state->has_moved)
+        return refuse_flow(walk, from, state->position, "only A loops here");
+    settle_waits(state);
+    Counter weaker = wait_counts_weaker(loop->head->owed, state->owed);
+    if (weaker != COUNTER_COUNT)
+        return refuse(walk->problem, walk->prover->proof, from, goal, "B does not wait for %s(%u) before looping",
+                      counter_name(walk->problem->target, weaker), state->owed.of[weaker]);
+    loop_return(walk->prover, &walk->prover->loops.items[walk->loops[header]], state, from);
+    return true;
+}
+
+// Takes the state along an edge from instruction `from` of A to instruction `to`.
+static bool follow(Walk *walk, State *state, uint32_t from, uint32_t to) {
+    const Cfg *cfg = &walk->a->cfg;
+    uint32_t next = cfg->block_of[to];
+    if (cfg->blocks[next].rank > cfg->blocks[cfg->block_of[from]].rank) {
+        state->next = walk->arrivals[next];
+        walk->arrivals[next] = state;
+        return true;
+    }
+    if (walk->loops[next] == NO_INDEX)
+        return refuse_flow(walk, from, state->position, "a loop is only entered in its middle");
+    return return_to_header(walk, state, from, next);
+}
+
+// Whether the branch that B comes to next is this one's, where this one skips only pure instructions.
+static bool has_counterpart(Walk *walk, const State *state, Test test) {
+    uint32_t stop = stop_of_b(walk, state->position);
+    if (walk->b->steps[stop] != STEP_BRANCH || !side_branch_is_silent(walk->b, stop))
+        return false;
+    if (walk->a->branch_count == walk->b->branch_count)
+        return true;
+    Id tested = try_b(walk, state, stop).tested;
+    return tested == test.tested || terms_look_alike(&walk->prover->terms, test.tested, tested);
+}
+
+static bool take_decided_branch(Walk *walk, State *state, uint32_t index, Test test) {
+    uint32_t stop = stop_of_b(walk, state->position);
+    if (walk->b->steps[stop] == STEP_BRANCH && is_decided(try_b(walk, state, stop))) {
+        run_b(walk, state, stop);
+        Test own = test_of(walk->prover, state, SIDE_B, stop);
+        if (is_decided(own))
+            move_b(state, way_of(walk->b, stop, own, own.tested == TERM_ZERO));
+    }
+    return follow(walk, state, index, way_of(walk->a, index, test, test.tested == TERM_ZERO));
+}
+
+// Runs B to its branch, and claims that it tests what A's does.
+static bool match_branch(Walk *walk, State *state, uint32_t index, Test test, Test *own) {
+    run_b(walk, state, NO_INDEX);
+    uint32_t branch = state->position;
+    if (walk->b->steps[branch] != STEP_BRANCH)
+        return refuse_flow(walk, index, branch, "only A branches here");
+    *own = test_of(walk->prover, state, SIDE_B, branch);
+    const Inst *inst = &walk->b->code.insts[branch];
+    if ((!test.tested || !own->tested) && walk->a->code.insts[index].op != inst->op)
+        return refuse_flow(walk, index, branch, "different branches");
+    Condition condition = (Condition)inst_opcode(inst)->condition;
+    unsigned reg = !own->mask ? REG_SCC : condition == WHEN_VCCZ || condition == WHEN_VCCNZ ? REG_VCC : REG_EXEC;
+    bool on_masks = test.mask && own->mask;
+    claim(walk->prover, (Equality){on_masks ? test.mask : test.tested, on_masks ? own->mask : own->tested, ALL_LANES},
+          (Origin){{index, branch}, (uint16_t)reg, GUESS_NONE});
+    walk->problem->partners[branch] = index;
+    state->log_from = state->log_to;
+    return true;
+}
+
+static bool take_branch(Walk *walk, State *state, uint32_t index) {
+    Prover *prover = walk->prover;
+    Test test = test_of(prover, state, SIDE_A, index);
+    if (is_decided(test))
+        return take_decided_branch(walk, state, index, test);
+    Test own = {0};
+    bool is_shared = !side_branch_is_silent(walk->a, index) || has_counterpart(walk, state, test);
+    if (is_shared && !match_branch(walk, state, index, test, &own))
+        return false;
+    State *if_zero = state_copy(prover, state);
+    if (test.mask)
+        if_zero->fact = mask_not(&prover->terms, test.mask);
+    if (is_shared) {
+        move_b(if_zero, way_of(walk->b, state->position, own, true));
+        move_b(state, way_of(walk->b, state->position, own, false));
+    }
+    return follow(walk, if_zero, index, way_of(walk->a, index, test, true)) &&
+           follow(walk, state, index, way_of(walk->a, index, test, false));
+}
+
+// Where B's ways from the positions of all these states first run together, or NO_INDEX.
+static uint32_t find_meeting(Walk *walk, const State *states) {
+    const Side *b = walk->b;
+    if (!walk->marks)
+        walk->marks = NEW(walk->problem->arena, uint64_t, b->code.count);
+    uint64_t first = ++walk->mark_base;
+    for (uint32_t at = states->position; walk->marks[at] < first; at = next_of(b, at)) {
+        walk->marks[at] = walk->mark_base++;
+        if (is_stop(b, at) || --walk->prover->terms.fuel < 0)
+            break;
+    }
+    uint32_t meeting = states->position;
+    for (const State *state = states->next; state; state = state->next) {
+        uint32_t at = state->position;
+        for (; walk->marks[at] < first; at = next_of(b, at))
+            if (is_stop(b, at) || --walk->prover->terms.fuel < 0)
+                return NO_INDEX;
+        meeting = walk->marks[at] > walk->marks[meeting] ? at : meeting;
+    }
+    return meeting;
+}
+
+// A gate is all lanes or none, by which way execution came. It can only be set if that way's fact holds.
+static void merge_state(Prover *prover, State *merged, const State *other) {
+    Terms *terms = &prover->terms;
+    Term unknown = {.kind = TERM_SYMBOL, .flags = TERM_IS_BITS, .tag = NO_INDEX};
+    Id gate = mask_and(terms, mask_shorten(terms, other->fact), mask_variable(terms, term_add(terms, &unknown)));
+    Id *const *into = merged->registers;
+    Id *const *from = other->registers;
+    for (uint32_t slot = 0; slot < prover->problem->slot_count; slot++) {
+        if (into[SIDE_A][slot] == from[SIDE_A][slot] && into[SIDE_B][slot] == from[SIDE_B][slot])
+            continue;
+        bool agree = into[SIDE_A][slot] == into[SIDE_B][slot] && from[SIDE_A][slot] == from[SIDE_B][slot];
+        for (unsigned side = 0; side < SIDE_COUNT; side++)
+            into[side][slot] = side == SIDE_B && agree
+                                   ? into[SIDE_A][slot]
+                                   : term_choice(terms, gate, from[side][slot], into[side][slot], TERM_IS_SCALAR);
+    }
+    merged->fact = ALL_LANES;
+    merged->has_moved &= other->has_moved;
+    merged->owed = wait_counts_both(merged->owed, other->owed);
+    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
+        if (other->given.of[counter] > merged->given.of[counter])
+            merged->given.of[counter] = other->given.of[counter];
+}
+
+static State *join(Walk *walk, State *states, uint32_t index) {
+    uint32_t meeting = states->position;
+    for (const State *state = states; state && meeting == states->position; state = state->next) {
+        if (state->position != meeting) {
+            meeting = find_meeting(walk, states);
+            break;
+        }
+    }
+    State *merged = states;
+    for (State *state = states; state; state = state->next) {
+        run_b(walk, state, meeting);
+        meeting = meeting == NO_INDEX ? state->position : meeting;
+        if (state->position != meeting) {
+            refuse_flow(walk, index, state->position, "paths join only in A");
+            return NULL;
+        }
+        settle_waits(state);
+        merged = state->fact == ALL_LANES ? state : merged;
+    }
+    for (State *next = NULL; states; states = next) {
+        next = states->next;
+        if (states != merged) {
+            merge_state(walk->prover, merged, states);
+            state_free(walk->prover, states);
+        }
+    }
+    return merged;
+}
+
+// Where B's loop starts, as far as can be seen from here.
+static uint32_t find_header_of_b(Walk *walk, const State *state, bool is_irreducible) {
+    const Cfg *cfg = &walk->b->cfg;
+    uint32_t join_place = NO_INDEX;
+    for (uint32_t at = state->position; --walk->prover->terms.fuel >= 0; at = next_of(walk->b, at)) {
+        const Block *block = &cfg->blocks[cfg->block_of[at]];
+        // If B has not moved, it stands at the header of the loop around this one.
+        if (block->first == at && (state->has_moved || at != state->position)) {
+            if (block->is_header || (is_irreducible && block->predecessor_count > 1))
+                return at;
+            if (block->predecessor_count > 1 && join_place == NO_INDEX)
+                join_place = at;
+        }
+        if (is_stop(walk->b, at) || next_of(walk->b, at) == state->position)
+            break;
+    }
+    return state->has_moved && join_place != NO_INDEX ? join_place : state->position;
+}
+
+static void enter_header(Walk *walk, State *state, uint32_t number) {
+    run_b(walk, state, find_header_of_b(walk, state, walk->a->cfg.blocks[number].is_irreducible));
+    settle_waits(state);
+    memset(&state->given, ANY_COUNT, sizeof state->given);
+    state->has_moved = false;
+    walk->loops[number] = (uint32_t)walk->prover->loops.count;
+    loop_enter(walk->prover, state, number);
+}
+
+// New operations go to the end of the log, so those that B has yet to come to must stand just before it.
+static void resume_log(Prover *prover, State *state) {
+    uint32_t end = (uint32_t)prover->log.count;
+    if (state->log_to == end)
+        return;
+    for (uint32_t place = state->log_from; place < state->log_to && place < state->log_from + MAX_CARRIED; place++) {
+        Logged carried = prover->log.items[place];
+        *PUSH(prover->problem->arena, &prover->log) = carried;
+    }
+    state->log_from = end;
+    state->log_to = (uint32_t)prover->log.count;
+}
+
+static bool run_block(Walk *walk, State *state, const Block *block) {
+    Prover *prover = walk->prover;
+    const Side *a = walk->a;
+    for (uint32_t index = block->first; index < block->end; index++) {
+        if (a->steps[index] == STEP_PURE) {
+            compute(prover, state, SIDE_A, index);
+        } else if (a->steps[index] == STEP_WAIT) {
+            state->owed = wait_counts_both(state->owed, walk->problem->needed_waits[index]);
+        } else if (a->steps[index] == STEP_EFFECT) {
+            run_b(walk, state, NO_INDEX);
+            if (!perform_effect(prover, state, index))
+                return false;
+            move_b(state, state->position + 1);
+            state->log_from = state->log_to;
+        }
+    }
+    uint32_t last = block->end - 1;
+    if (a->steps[last] == STEP_BRANCH)
+        return take_branch(walk, state, last);
+    if (block->successor_count)
+        return follow(walk, state, last, next_of(a, last));
+    state_free(prover, state);
+    return true;
+}
+
+static State *initial_state(Prover *prover) {
+    const Problem *problem = prover->problem;
+    State *state = NEW(problem->arena, State, 1);
+    Id *registers = NEW_RAW(problem->arena, Id, SIDE_COUNT * problem->slot_count);
+    *state = (State){.registers = {registers, registers + problem->slot_count},
+                     .fact = ALL_LANES,
+                     .has_moved = true,
+                     .owed = wait_counts_any(),
+                     .given = wait_counts_any()};
+    for (uint32_t slot = 0; slot < problem->slot_count; slot++)
+        registers[slot] = state->registers[SIDE_B][slot] = fresh_symbol(prover, NO_INDEX, problem->registers[slot]);
+    return state;
+}
+
+static uint32_t next_entry(const Cfg *cfg, uint32_t number) {
+    while (number < cfg->count && !cfg->blocks[number].is_entry)
+        number++;
+    return number;
+}
+
+static bool start_at_entries(Walk *walk) {
+    const Side *a = walk->a;
+    const Side *b = walk->b;
+    const State *initial = initial_state(walk->prover);
+    for (uint32_t in_a = 0, in_b = 0; in_a < a->cfg.count || in_b < b->cfg.count;
+         in_a = next_entry(&a->cfg, in_a + 1), in_b = next_entry(&b->cfg, in_b + 1)) {
+        uint32_t first_a = in_a < a->cfg.count ? a->cfg.blocks[in_a].first : NO_INDEX;
+        uint32_t first_b = in_b < b->cfg.count ? b->cfg.blocks[in_b].first : NO_INDEX;
+        if (first_a == NO_INDEX || first_b == NO_INDEX ||
+            a->code.sites[first_a].offset != b->code.sites[first_b].offset)
+            return refuse(walk->problem, walk->prover->proof, first_a, first_b, "the entry points differ");
+        walk->arrivals[in_a] = state_copy(walk->prover, initial);
+        walk->arrivals[in_a]->position = first_b;
+    }
+    return true;
+}
+
+bool walk(Prover *prover) {
+    Problem *problem = prover->problem;
+    const Cfg *cfg = &problem->sides[SIDE_A].cfg;
+    Walk walk = {.prover = prover,
+                 .problem = problem,
+                 .a = &problem->sides[SIDE_A],
+                 .b = &problem->sides[SIDE_B],
+                 .arrivals = NEW(problem->arena, State *, cfg->count),
+                 .loops = NEW_RAW(problem->arena, uint32_t, cfg->count)};
+    memset(walk.loops, 0xff, cfg->count * sizeof *walk.loops);
+    if (!start_at_entries(&walk))
+        return false;
+    for (uint32_t rank = 0; rank < cfg->reachable_count && prover->terms.fuel >= 0; rank++) {
+        uint32_t number = cfg->order[rank];
+        const Block *block = &cfg->blocks[number];
+        State *state = walk.arrivals[number];
+        if (!state)
+            continue;
+        if (state->next && !(state = join(&walk, state, block->first)))
+            return false;
+        if (block->is_header)
+            enter_header(&walk, state, number);
+        resume_log(prover, state);
+        if (!run_block(&walk, state, block))
+            return false;
+    }
+    return true;
+}

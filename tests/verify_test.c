@@ -41,12 +41,14 @@ static const char *side_of(const Target *target, const char *source, bool is_b) 
     char *text = test_format("%s", source);
     char *out = text;
     for (bool copies = true; *source; source++) {
-        if (*source == '{' || *source == '}')
+        if (*source == '{' || *source == '}') {
             copies = *source == '}' || !is_b;
-        else if (strncmp(source, "=>", 2) == 0 && source++)
+        } else if (*source == '=') {
             copies = is_b;
-        else if (copies)
-            *out++ = *source;
+            source += 1 + strspn(source + 2, " ");
+        } else if (copies) {
+            *out++ = (char)(*source == '|' ? '\n' : *source);
+        }
     }
     *out = '\0';
     return strstr(text, "s_setpc") ? test_format("s_waitcnt 0 | s_nop 7 | %s", text)
@@ -109,7 +111,7 @@ static void equivalent_forms_are_one_operation(void **state) {
         {"{v_sub_f32 v0, v4, v5 => v_subrev_f32 v0, v5, v4}", PROVEN},
         {"v_sub_f32 v0, {v4, v5 => v5, v4}", "v0 may differ"},
         {"v_mul_f32 v0, {-v4, v5 => v5, -v4}", PROVEN},
-        {"v_mul_f32 v0, {-v4, |v5| => |v4|, -v5}", "v0 may differ"},
+        {"v_mul_f32 v0, {-v4, abs(v5) => abs(v4), -v5}", "v0 may differ"},
         {"v_add_f32_e64 v0, v4, v5 {clamp =>}", "v0 may differ"},
         {"{v_cmp_lt_f32_e64 vcc_lo, v4, s8 => v_cmp_gt_f32_e32 vcc_lo, s8, v4} | v_cndmask_b32 v0, 1, v4, vcc_lo", PROVEN},
         {"{v_cmp_lt_f32_e64 vcc_lo, v4, s8 => v_cmp_ge_f32_e32 vcc_lo, s8, v4} | v_cndmask_b32 v0, 1, v4, vcc_lo", "may differ"},
@@ -357,6 +359,34 @@ static void set_inactive_idioms(void **state) {
 }
 // clang-format on
 
+static void check_repeated(const char *before, const char *body, const char *after, unsigned count) {
+    Text text = test_text();
+    text_format(&text, "{v_mov_b32 v8, 3 | v_mov_b32 v9, 1 =>} | v_mov_b32 v9, 2 | ");
+    for (const char *const *part = (const char *const[]){before, body, after, NULL}; *part; part++)
+        for (unsigned each = 0; each < count; each++)
+            text_format(&text, "%s | ", *part);
+    const char *source = text_string(&text);
+    Pair pairs[] = {{test_format("%s v_add_u32 v0, {v8 => 3}, v9", source), PROVEN},
+                    {test_format("%s v_add_u32 v0, {v8 => 4}, v9", source), "may differ"}};
+    check_pairs("gfx900", pairs, COUNT_OF(pairs));
+}
+
+// A proof has a fixed number of steps for each instruction, so these fail if the work grows any faster.
+static void long_functions_take_linear_work(void **state) {
+    (void)state;
+    check_repeated("", IF("s[20:21]") "s_cbranch_execz 1f | v_add_u32 v9, {v8 => 3}, v9 | 1:" END_IF("s[20:21]"), "",
+                   3000);
+    check_repeated("", "s_cbranch_scc0 1f | v_add_u32 v9, {v8 => 3}, v9 | s_xor_b64 s[8:9], s[8:9], s[10:11] | 1:", "",
+                   3000);
+    check_repeated(
+        "",
+        "s_mov_b64 s[24:25], 0 | 1: | v_add_u32 v9, {v8 => 3}, v9 | v_cmp_ge_u32 vcc, v9, v7"
+        " | s_or_b64 s[24:25], vcc, s[24:25] | s_andn2_b64 exec, exec, s[24:25] | s_cbranch_execnz 1b" END_IF(
+            "s[24:25]"),
+        "", 2000);
+    check_repeated("v_add_u32 v4, {v8 => 3}, v4 | v_cmp_lt_u32 vcc, v4, v9 | s_and_b64 exec, exec, vcc", "", "", 3000);
+}
+
 static void a_failure_names_both_addresses(void **state) {
     (void)state;
     Target target = test_target("gfx900");
@@ -433,6 +463,7 @@ int main(void) {
         cmocka_unit_test(addresses_count_by_what_they_reach),
         cmocka_unit_test(waits_and_hazards_hold),
         cmocka_unit_test(set_inactive_idioms),
+        cmocka_unit_test(long_functions_take_linear_work),
         cmocka_unit_test(a_failure_names_both_addresses),
         cmocka_unit_test(every_entry_is_proven),
         cmocka_unit_test(moved_functions_ask_what_addresses_reach),

@@ -57,6 +57,11 @@ static void allow_symbols(Comparer *comparer) {
     }
 }
 
+static void allow_addend(Comparer *comparer, const RelocationRecord *record) {
+    if (record->holds_addend)
+        allow(comparer, record->file_offset + offsetof(Elf64_Rela, r_addend), 8);
+}
+
 // The proof of each function covers its relocations, so they may move within it.
 static void allow_code(Comparer *comparer, const Function *function) {
     const CodeObject *a = comparer->a;
@@ -67,8 +72,7 @@ static void allow_code(Comparer *comparer, const Function *function) {
         uint64_t moved = record->place + load64(comparer->b->bytes + field) - load64(a->bytes + field);
         if (moved - function->address < function->room)
             allow(comparer, field, 8);
-        if (record->holds_addend)
-            allow(comparer, record->file_offset + offsetof(Elf64_Rela, r_addend), 8);
+        allow_addend(comparer, record);
     }
 }
 
@@ -80,6 +84,9 @@ static void allow_debug_sections(Comparer *comparer) {
         if (section->kind != SECTION_DEBUG || !section->bytes)
             continue;
         allow(comparer, position_of(a, section->bytes), section->size);
+        RelocationSpan span = relocations_within(a, section->bytes, section->size);
+        for (const RelocationRecord *record = span.first; record != span.end; record++)
+            allow_addend(comparer, record);
         if (is_compressed(&file->sections[index]) && index < comparer->b->section_count &&
             comparer->b->sections[index].size <= section->size)
             allow(comparer, file->header.e_shoff + index * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_size), 8);

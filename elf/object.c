@@ -11,10 +11,13 @@ enum { UNLINKED_SECTION_ALIGNMENT = 256 };
 
 static bool has_prefix(const char *name, const char *prefix) { return strncmp(name, prefix, strlen(prefix)) == 0; }
 
-static bool is_debug_name(const char *name) {
-    if (has_prefix(name, ".rel"))
-        name += has_prefix(name, ".rela") ? strlen(".rela") : strlen(".rel");
-    return has_prefix(name, ".debug_") || has_prefix(name, ".zdebug_") || has_prefix(name, ".eh_frame");
+static bool holds_debug_info(const ElfSection *section) {
+    if (section->header.sh_type != SHT_PROGBITS || (section->header.sh_flags & SHF_EXECINSTR))
+        return false;
+    if (section->header.sh_flags & SHF_ALLOC)
+        return strcmp(section->name, ".eh_frame") == 0 || strcmp(section->name, ".eh_frame_hdr") == 0;
+    return has_prefix(section->name, ".debug_") || has_prefix(section->name, ".zdebug_") ||
+           strcmp(section->name, ".eh_frame") == 0;
 }
 
 static SectionKind kind_of(const ElfSection *section) {
@@ -22,7 +25,7 @@ static SectionKind kind_of(const ElfSection *section) {
     bool is_loaded = section->header.sh_flags & SHF_ALLOC;
     if (is_loaded && (section->header.sh_flags & SHF_EXECINSTR) && type == SHT_PROGBITS)
         return SECTION_CODE;
-    if (is_debug_name(section->name))
+    if (holds_debug_info(section))
         return SECTION_DEBUG;
     if (is_loaded && has_prefix(section->name, ".got"))
         return SECTION_GOT;

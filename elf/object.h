@@ -9,7 +9,7 @@ typedef enum SectionKind {
     SECTION_CODE,
     SECTION_DATA,  // loaded, and the program's own: .rodata, .data, .bss, .init_array
     SECTION_GOT,   // slots that the loader fills
-    SECTION_DEBUG, // DWARF and frame data, with their relocations
+    SECTION_DEBUG, // DWARF and frame data
     SECTION_OTHER, // symbols, relocations, notes and the like
 } SectionKind;
 

@@ -19,7 +19,12 @@ typedef enum HazardScope {
     HAZARDS_POSSIBLE, // by every rule, and whatever unknown callers and callees may do
 } HazardScope;
 
-// In order of `place`. Unreachable code has none.
+// The length of an old image address is not in the instruction.
+static inline uint8_t words_read(const Operand *operand, HazardScope scope) {
+    return scope == HAZARDS_CERTAIN && (operand->access & ACCESS_AT_MOST) ? 1 : operand->count;
+}
+
+// In order of `place`. Unreachable code has none. For a rule without a distance, only HAZARDS_CERTAIN names a producer.
 HazardList hazards_list(Arena *arena, const Code *code, const Cfg *cfg, HazardScope scope);
 
 // The hazards, or the uncovered accesses, of one version of a function.

@@ -31,6 +31,9 @@ WaitCounts wait_counts_any(void);
 // What holds once this instruction has issued: ANY_COUNT for each counter that it does not wait on.
 WaitCounts wait_counts(const Target *target, const Inst *inst);
 
+// False for a wait whose wait_counts are only the most that it may ask for, as when a register adds to the count.
+bool wait_is_exact(const Target *target, const Inst *wait);
+
 // Makes a wait ask for exactly `counts`. False, with `inst` unchanged, if its opcode cannot.
 bool wait_set_counts(const Target *target, Inst *inst, WaitCounts counts);
 

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "elf/function.h"
+#include "isa/code.h"
 
 typedef enum FindingKind {
     FINDING_HAZARD,       // wait states or a guard are missing
@@ -34,6 +35,9 @@ typedef LIST(Finding) FindingList;
 
 // In order of offset, for the target's wave size. The findings, and all the working memory, are in `arena`.
 FindingList check_function(Arena *arena, const Target *target, const Function *function);
+
+// The same for code that is already loaded, without what needs the bytes or the descriptor.
+FindingList check_code(Arena *arena, const Code *code);
 
 // "hazard", "wait", ...
 const char *finding_kind_name(FindingKind kind);

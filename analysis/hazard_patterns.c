@@ -1,0 +1,116 @@
+// The rules that take more than a producer and a consumer.
+#include "analysis/hazard_scan.h"
+
+// The least distance before `index` of an instruction that the walk wants: of `only` that one, unless it is NO_INDEX.
+static unsigned distance_back(HazardScan *scan, const Walk *walk, uint32_t index, uint32_t only) {
+    size_t first = scan->visits.count;
+    unsigned least = walk->window;
+    hazard_walk_back(scan, walk, index);
+    while (scan->visits.count > first) {
+        Visit visit = scan->visits.items[--scan->visits.count];
+        if (visit.index != NO_INDEX && (only == NO_INDEX || visit.index == only) && visit.distance < least)
+            least = visit.distance;
+    }
+    return least;
+}
+
+static bool is_the_one_between(HazardScan *scan, Classes classes, uint32_t consumer, unsigned distance) {
+    return distance == 1 && distance_back(scan, &(Walk){classes, .window = 1}, consumer, NO_INDEX) == 0;
+}
+
+bool dgemm_is_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    (void)producer;
+    return is_the_one_between(scan, C_DGEMM, consumer, distance);
+}
+
+bool agpr_move_is_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    (void)producer;
+    return is_the_one_between(scan, C_AGPR_READ | C_AGPR_WRITE, consumer, distance);
+}
+
+bool few_transcendentals_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    Walk walk = {C_TRANS, .ender = DRAINS_VALUS, .measure = IN_TRANSCENDENTALS, .window = 2};
+    return distance < walk.window || distance_back(scan, &walk, consumer, producer) < walk.window;
+}
+
+bool transcendental_is_near(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    (void)producer;
+    Walk walk = {C_TRANS, .ender = DRAINS_VALUS, .measure = IN_VALUS, .window = distance + 1};
+    return distance_back(scan, &walk, consumer, NO_INDEX) <= distance;
+}
+
+// A bit for each vector source of `reader` that the instruction writes.
+static unsigned sources_written(const HazardScan *scan, uint32_t writer, const Inst *reader) {
+    unsigned written = 0;
+    for (unsigned index = 0; index < reader->source_count; index++) {
+        const Operand *source = inst_source(reader, index);
+        if (reg_is_vector(source->reg) &&
+            (writer == NO_INDEX ? operand_reads(source) : inst_meets(&scan->code->insts[writer], ACCESS_WRITE, source)))
+            written |= 1U << index;
+    }
+    return written;
+}
+
+static Walk valu_writers(unsigned window) {
+    return (Walk){C_VALU_WRITES_VGPR, .ender = DRAINS_VALUS, .measure = IN_VALUS, .window = window};
+}
+
+// Whether one of `sources` is written with fewer than `window` VALUs between it and `index`.
+static bool written_before(HazardScan *scan, uint32_t index, unsigned window, const Inst *reader, unsigned sources) {
+    Walk walk = valu_writers(window);
+    size_t first = scan->visits.count;
+    bool found = false;
+    hazard_walk_back(scan, &walk, index);
+    while (scan->visits.count > first) {
+        uint32_t writer = scan->visits.items[--scan->visits.count].index;
+        if (writer != NO_INDEX || scan->scope == HAZARDS_POSSIBLE)
+            found |= (sources_written(scan, writer, reader) & sources) != 0;
+    }
+    return found;
+}
+
+// A VALU writes one source, `producer` writes EXEC, and a VALU writes another source: with at most two VALUs between
+// the two writes, and at most four after the second.
+bool sources_straddle(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    enum { BETWEEN_WRITES = 3, AFTER_WRITES = 5 };
+    const Inst *reader = &scan->code->insts[consumer];
+    Walk writers = valu_writers(distance < AFTER_WRITES ? distance : AFTER_WRITES);
+    Walk to_exec = {C_SALU_WRITES_EXEC, .ender = DRAINS_VALUS, .measure = IN_VALUS, .window = BETWEEN_WRITES};
+    size_t first = scan->visits.count;
+    unsigned rewritten = 0;
+    bool found = false;
+    if (distance)
+        hazard_walk_back(scan, &writers, consumer);
+    // On one path, what is written again after the change of EXEC cannot be the first source.
+    bool straight = producer < consumer && scan->cfg->block_of[producer] == scan->cfg->block_of[consumer];
+    for (size_t index = first; straight && index < scan->visits.count; index++)
+        rewritten |= sources_written(scan, scan->visits.items[index].index, reader);
+    for (size_t index = first; !found && index < scan->visits.count; index++) {
+        uint32_t second = scan->visits.items[index].index;
+        unsigned sources = second == NO_INDEX ? 0 : sources_written(scan, second, reader);
+        unsigned after_exec = sources ? distance_back(scan, &to_exec, second, producer) : BETWEEN_WRITES;
+        found = after_exec < BETWEEN_WRITES &&
+                written_before(scan, producer, BETWEEN_WRITES - after_exec, reader, ~(sources | rewritten));
+    }
+    scan->visits.count = first;
+    return found;
+}
+
+uint32_t clause_end(const HazardScan *scan, uint32_t clause) {
+    uint32_t last = clause;
+    for (uint32_t left = ((uint32_t)scan->code->insts[clause].immediate & 63) + 1; left && last != NO_INDEX; left--)
+        last = index_set_next(&scan->present, last + 1);
+    return last == NO_INDEX ? scan->code->count : last + 1;
+}
+
+bool clause_is_broken(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    (void)producer;
+    (void)distance;
+    Classes kinds = C_VALU | C_SMEM | C_VMEM | C_DS;
+    for (uint32_t index = consumer + 1, end = clause_end(scan, consumer); index < end; index++) {
+        Meaning meaning = inst_meaning(&scan->code->insts[index]);
+        if (scan->classes[index] && meaning != MEANS_NOP && meaning != MEANS_DELAY && meaning != MEANS_SET_VGPR_BANKS)
+            kinds &= scan->classes[index];
+    }
+    return !kinds;
+}

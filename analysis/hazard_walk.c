@@ -1,0 +1,224 @@
+// Shortest distances over the CFG, and the window rules on top of them.
+#include "analysis/hazard_scan.h"
+
+// Only steps that add no distance count, so windows of wait states are always walked in full.
+enum { MAX_IDLE_STEPS = 4096 };
+
+typedef struct Walker {
+    HazardScan *scan;
+    const Walk *walk;
+    Classes counted;
+    unsigned idle_steps;
+} Walker;
+
+Classes measure_classes(Measure measure) {
+    switch (measure) {
+    case IN_VALUS:
+        return C_VALU;
+    case IN_TRANSCENDENTALS:
+        return C_TRANS;
+    case IN_SGPR_WRITES:
+        return C_SALU_WRITES_SGPR | C_VALU_WRITES_SGPR;
+    case IN_NOTHING:
+        return 0;
+    default:
+        return C_ANY;
+    }
+}
+
+static void add_visit(HazardScan *scan, uint32_t index, uint32_t distance) {
+    *PUSH(scan->arena, &scan->visits) = (Visit){index, distance};
+}
+
+static bool keeps_patience(Walker *walker, uint32_t distance) {
+    if (++walker->idle_steps == MAX_IDLE_STEPS)
+        add_visit(walker->scan, NO_INDEX, distance);
+    return walker->idle_steps < MAX_IDLE_STEPS;
+}
+
+// Notes an instruction and steps over it. False if the path ends there.
+static inline bool pass_over(Walker *walker, uint32_t index, uint32_t *distance) {
+    HazardScan *scan = walker->scan;
+    const Walk *walk = walker->walk;
+    Classes classes = scan->classes[index];
+    if (classes_match(classes, walk->wanted, walk->unwanted))
+        add_visit(scan, index, *distance);
+    if (classes_match(classes, walk->ender, walk->not_ender))
+        return false;
+    if (!(classes & walker->counted))
+        return keeps_patience(walker, *distance);
+    if (classes & C_S_NOP)
+        *distance += (uint32_t)scan->code->insts[index].immediate & (scan->code->target.family < GFX8 ? 7 : 15);
+    return ++*distance < walk->window;
+}
+
+static void meet_unknown_code(const Walker *walker, uint32_t distance) {
+    distance += (C_JUMP & walker->counted) != 0;
+    if (distance < walker->walk->window && !classes_match(C_JUMP, walker->walk->ender, walker->walk->not_ender))
+        add_visit(walker->scan, NO_INDEX, distance);
+}
+
+static void queue_block(HazardScan *scan, uint32_t block, uint32_t distance) {
+    BlockVisit *last = &scan->block_visits[block];
+    if (last->walk == scan->walk_count && last->distance <= distance)
+        return;
+    *last = (BlockVisit){scan->walk_count, distance};
+    *PUSH(scan->arena, &scan->pending) = (Visit){block, distance};
+}
+
+// Over the instructions of a block that come before `end`. With `through_call`, the last may be a call not yet made.
+static void back_through(Walker *walker, const Block *block, uint32_t end, uint32_t distance, bool through_call) {
+    HazardScan *scan = walker->scan;
+    for (uint32_t index = end; index-- > block->first; through_call = false) {
+        if (!scan->classes[index]) {
+            index = index_set_previous(&scan->present, index);
+            if (index == NO_INDEX || index < block->first) {
+                if (!keeps_patience(walker, distance))
+                    return;
+                break;
+            }
+        }
+        if ((scan->classes[index] & C_LEAVES) && !through_call) {
+            meet_unknown_code(walker, distance);
+            return;
+        }
+        if (!pass_over(walker, index, &distance))
+            return;
+    }
+    if (block->is_entry && !scan->code->is_kernel)
+        meet_unknown_code(walker, distance);
+    for (uint32_t edge = 0; edge < block->predecessor_count; edge++)
+        queue_block(scan, block->predecessors[edge], distance);
+}
+
+static Walker start_walk(HazardScan *scan, const Walk *walk) {
+    scan->walk_count++;
+    return (Walker){scan, walk, measure_classes(walk->measure), 0};
+}
+
+static void walk_back(HazardScan *scan, const Walk *walk, uint32_t index, bool from_outside) {
+    Walker walker = start_walk(scan, walk);
+    back_through(&walker, &scan->cfg->blocks[scan->cfg->block_of[index]], index + from_outside, 0, from_outside);
+    while (scan->pending.count) {
+        Visit next = scan->pending.items[--scan->pending.count];
+        const Block *block = &scan->cfg->blocks[next.index];
+        back_through(&walker, block, block->end, next.distance, false);
+    }
+}
+
+void hazard_walk_back(HazardScan *scan, const Walk *walk, uint32_t index) { walk_back(scan, walk, index, false); }
+
+static void on_through(Walker *walker, const Block *block, uint32_t first, uint32_t distance) {
+    HazardScan *scan = walker->scan;
+    for (uint32_t index = first; index < block->end; index++) {
+        if (!scan->classes[index]) {
+            index = index_set_next(&scan->present, index);
+            if (index >= block->end) {
+                if (!keeps_patience(walker, distance))
+                    return;
+                break;
+            }
+        }
+        if (!pass_over(walker, index, &distance) || (scan->classes[index] & C_LEAVES))
+            return;
+    }
+    for (uint32_t edge = 0; edge < block->successor_count; edge++)
+        queue_block(scan, block->successors[edge], distance);
+}
+
+void hazard_walk_on(HazardScan *scan, const Walk *walk, uint32_t index) {
+    Walker walker = start_walk(scan, walk);
+    on_through(&walker, &scan->cfg->blocks[scan->cfg->block_of[index]], index + 1, 0);
+    while (scan->pending.count) {
+        Visit next = scan->pending.items[--scan->pending.count];
+        const Block *block = &scan->cfg->blocks[next.index];
+        on_through(&walker, block, block->first, next.distance);
+    }
+}
+
+static Pair pair_of(const HazardScan *scan, uint32_t producer, uint32_t consumer) {
+    return (Pair){&scan->code->target, &scan->code->insts[producer], &scan->code->insts[consumer], scan->scope};
+}
+
+// Its vector operands may be other registers than it names.
+static bool is_indexed(const HazardScan *scan, uint32_t index) {
+    return (scan->classes[index] & (C_VALU | C_MEMORY)) &&
+           ((scan->code->sites[index].flags & SITE_INDEXED) || inst_has(&scan->code->insts[index], INDEXES_VGPRS));
+}
+
+static unsigned pair_need(HazardScan *scan, const HazardRule *rule, Visit visit, uint32_t consumer) {
+    if (visit.index == NO_INDEX)
+        return rule_sees_outside(scan, rule) ? rule->window : 0;
+    if (scan->scope == HAZARDS_POSSIBLE && (is_indexed(scan, visit.index) || is_indexed(scan, consumer)))
+        return rule->window;
+    Pair pair = pair_of(scan, visit.index, consumer);
+    if (rule->applies && !rule->applies(&pair))
+        return 0;
+    unsigned need = rule->need ? rule->need(&pair) : rule->window;
+    if (need > visit.distance && rule->confirm && !rule->confirm(scan, visit.index, consumer, visit.distance))
+        return 0;
+    return need;
+}
+
+// Whether a nearer producer, which every path must pass, writes the same registers.
+static bool is_superseded(const HazardScan *scan, const HazardRule *rule, size_t first, Visit visit,
+                          uint32_t consumer) {
+    const uint32_t *block_of = scan->cfg->block_of;
+    for (size_t other = first; other < scan->visits.count; other++) {
+        Visit nearer = scan->visits.items[other];
+        if (nearer.index == NO_INDEX || nearer.distance >= visit.distance ||
+            (block_of[nearer.index] != block_of[consumer] && block_of[nearer.index] != block_of[visit.index]))
+            continue;
+        Pair pair = pair_of(scan, nearer.index, consumer);
+        if (operands_overlap(&pair.producer->operands[0], &scan->code->insts[visit.index].operands[0]) &&
+            rule->applies(&pair))
+            return true;
+    }
+    return false;
+}
+
+// Of the hazards from `first` on, which have one consumer, each producer keeps its worst.
+static void add_hazard(HazardScan *scan, HazardList *list, size_t first, Hazard hazard) {
+    for (size_t index = first; index < list->count; index++) {
+        if (list->items[index].producer == hazard.producer) {
+            if (hazard.missing > list->items[index].missing)
+                list->items[index] = hazard;
+            return;
+        }
+    }
+    *PUSH(scan->arena, list) = hazard;
+}
+
+// `consumer` is `place`, or NO_INDEX for the unknown code to which that leads.
+static void find_producers(HazardScan *scan, const HazardRule *rule, uint32_t place, uint32_t consumer,
+                           HazardList *list) {
+    Walk walk = walk_for(rule, rule->producer, rule->not_producer);
+    size_t first_visit = scan->visits.count, first_hazard = list->count;
+    walk_back(scan, &walk, place, consumer == NO_INDEX);
+    for (size_t index = first_visit; index < scan->visits.count; index++) {
+        Visit visit = scan->visits.items[index];
+        unsigned need = consumer == NO_INDEX ? rule->window : pair_need(scan, rule, visit, consumer);
+        if (need <= visit.distance || (scan->scope == HAZARDS_CERTAIN && (rule->flags & RULE_SUPERSEDED) &&
+                                       is_superseded(scan, rule, first_visit, visit, consumer)))
+            continue;
+        unsigned missing = rule->measure == IN_GROUP ? 1 : need - visit.distance;
+        add_hazard(scan, list, first_hazard, (Hazard){rule->name, visit.index, consumer, missing, place});
+    }
+    scan->visits.count = first_visit;
+}
+
+static bool is_wrong_alone(HazardScan *scan, const HazardRule *rule, uint32_t index) {
+    Pair pair = pair_of(scan, index, index);
+    return rule->applies ? rule->applies(&pair) : rule->confirm(scan, index, index, 0);
+}
+
+void hazard_window_at(HazardScan *scan, const HazardRule *rule, uint32_t index, HazardList *list) {
+    if (classes_match(scan->classes[index], rule->consumer, rule->not_consumer)) {
+        if (rule->producer)
+            find_producers(scan, rule, index, index, list);
+        else if (is_wrong_alone(scan, rule, index))
+            *PUSH(scan->arena, list) = (Hazard){rule->name, index, index, 0, index};
+    }
+    if ((scan->classes[index] & C_LEAVES) && rule_sees_outside(scan, rule))
+        find_producers(scan, rule, index, NO_INDEX, list);
+}

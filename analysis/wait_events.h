@@ -1,0 +1,54 @@
+// What an instruction adds to the counters.
+#ifndef ANALYSIS_WAIT_EVENTS_H
+#define ANALYSIS_WAIT_EVENTS_H
+
+#include "analysis/wait_counts.h"
+
+// The operations of one queue leave their counter in the order in which they were issued.
+typedef enum Queue {
+    QUEUE_NONE, // in any order, so only a count of 0 covers it
+    QUEUE_MAIN,
+    QUEUE_GDS,
+    QUEUE_STORE_DATA,
+    QUEUE_LDS_DIRECT,
+    QUEUE_EXPORT_POSITION,
+    QUEUE_EXPORT_PARAMETER,
+} Queue;
+
+// Which of its registers an operation has in use until it leaves the counter.
+typedef enum Holds {
+    HOLDS_NOTHING,
+    HOLDS_RESULTS,
+    HOLDS_DATA,    // what it stores
+    HOLDS_VECTORS, // all its vector sources, and EXEC
+    HOLDS_SOURCES, // all its sources, and EXEC
+} Holds;
+
+typedef struct Event {
+    uint8_t counter; // Counter
+    uint8_t queue;   // Queue
+    uint8_t holds;   // Holds
+} Event;
+
+enum { MAX_EVENTS = 4 };
+
+typedef struct Events {
+    Event items[MAX_EVENTS];
+    unsigned count;
+    unsigned unsure; // a bit for each counter that it may raise besides, or by more than one
+} Events;
+
+// A quick test: if false, wait_events is empty and wait_counts asks for nothing.
+static inline bool inst_may_count(const Inst *inst) {
+    return inst_unit(inst) == UNIT_VALU ? inst_has(inst, IS_INTERPOLATION)
+                                        : inst->op != OP_none && !inst_has(inst, IS_PURE);
+}
+
+Events wait_events(const Target *target, const Inst *inst);
+
+// The counter of scalar loads and messages.
+static inline Counter scalar_counter(const Target *target) {
+    return target->family < GFX12 ? COUNTER_LDS : COUNTER_SCALAR;
+}
+
+#endif

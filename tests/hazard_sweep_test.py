@@ -1,0 +1,69 @@
+"""The hazard and wait models against llc, for every family.
+
+llc pads each sequence of producer, filler and consumer. The result must have no finding, and each thing that llc
+added must be needed: weakened by the least step, it must be found.
+"""
+import collections
+import itertools
+import os
+import random
+import re
+import unittest
+
+import hazard_probes as probes
+from support import FAMILIES, compile_ir, scratch, tool
+
+TARGETS = FAMILIES + ['gfx1010:wave64', 'gfx1100:wave64', 'gfx1151:wave64', 'gfx1201:wave64']
+
+# The share of all pairs that are also tried with fillers between them. HAZARD_SWEEP=1 tries them all.
+FILLED = float(os.environ.get('HAZARD_SWEEP', 0.03))
+
+# Where llc differs on purpose: verdict, processors, a pattern for "rule<tab>code", and the reason.
+DIFFERENCES = [
+]
+
+
+def sequences(target):
+    instructions = probes.instructions(target)
+    chooser = random.Random(target.processor)
+    for producer, consumer in itertools.product(instructions, repeat=2):
+        yield [producer, consumer]
+        if chooser.random() < FILLED:
+            for filler in ([probes.VALU], [probes.SALU], [probes.VALU, probes.SALU] * 2, [chooser.choice(instructions)]):
+                yield [producer, *filler, consumer]
+    yield from probes.special_probes(target)
+
+
+def verdicts(name):
+    machine_ir = scratch('probes.mir', probes.machine_ir(sequences(probes.Target(name))))
+    padded = compile_ir(machine_ir, name, '-start-before=si-insert-waitcnts', linked=False)
+    return [line.split('\t', 1) for line in tool('plant_faults', '--probes', padded).stdout.splitlines()]
+
+
+def difference(name, verdict, case):
+    return next((each for each in DIFFERENCES
+                 if each[0] == verdict and re.match(each[1], name) and re.search(each[2], case)), None)
+
+
+class HazardSweep(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.results = {name: verdicts(name) for name in TARGETS}
+
+    def test_the_model_agrees_with_llc(self):
+        for name, results in self.results.items():
+            with self.subTest(name):
+                unexplained = [f'{verdict} {case}' for verdict, case in results
+                               if verdict != 'found' and not difference(name, verdict, case)]
+                self.assertEqual(unexplained[:10], [])
+
+    def test_each_difference_still_occurs(self):
+        met = {difference(name, *result) for name, results in self.results.items() for result in results
+               if result[0] != 'found'}
+        self.assertEqual([each[3] for each in DIFFERENCES if each not in met], [])
+
+    def test_faults_are_planted_in_every_family(self):
+        found = collections.Counter(name for name, results in self.results.items() for result in results
+                                    if result[0] == 'found')
+        self.assertGreater(min(found[name] for name in TARGETS), 60)
+        self.assertGreater(sum(found.values()), 1000)

@@ -97,7 +97,7 @@ void write_bytes(const char *path, const void *data, size_t size) {
         test_abort("%s: cannot write it all", path);
 }
 
-Output run_program(const char *const *arguments) {
+RunResult run_program(const char *const *arguments) {
     const char *out = scratch_path("stdout"), *err = scratch_path("stderr");
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -110,12 +110,12 @@ Output run_program(const char *const *arguments) {
     int status;
     if (failure || waitpid(child, &status, 0) < 0)
         test_abort("%s: %s", arguments[0], strerror(failure ? failure : errno));
-    return (Output){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                    (const char *)read_bytes(out).data, (const char *)read_bytes(err).data};
+    return (RunResult){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                       (const char *)read_bytes(out).data, (const char *)read_bytes(err).data};
 }
 
 const char *run_checked(const char *const *arguments) {
-    Output output = run_program(arguments);
+    RunResult output = run_program(arguments);
     if (output.status != 0)
         test_abort("%s exited with %d:\n%.4000s", arguments[0], output.status, output.err);
     return output.out;

@@ -4,8 +4,9 @@
 #define TESTS_SUPPORT_SUPPORT_H
 
 #include "base/text.h"
-#include "elf/function.h"
+#include "elf/object.h"
 #include "isa/code.h"
+#include "rewrite/rewrite.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -38,13 +39,13 @@ const char *scratch_path(const char *name);
 Bytes read_bytes(const char *path);
 void write_bytes(const char *path, const void *data, size_t size);
 
-typedef struct Output {
+typedef struct RunResult {
     int status; // the exit code, or 128 + the signal
     const char *out, *err;
-} Output;
+} RunResult;
 
 // `arguments` ends with NULL; the program is looked up in PATH. The checked form fails unless it exits with 0.
-Output run_program(const char *const *arguments);
+RunResult run_program(const char *const *arguments);
 const char *run_checked(const char *const *arguments);
 #define RUN(...) run_program((const char *const[]){__VA_ARGS__, NULL})
 #define RUN_CHECKED(...) run_checked((const char *const[]){__VA_ARGS__, NULL})
@@ -98,5 +99,26 @@ const char *disassemble_code(const Code *code);
 Code load_function(const Target *target, const Function *function);
 Code *assemble_codes(const char *target, const char *const *sources, size_t count);
 Code assemble_code(const char *target, const char *source);
+
+// ---- rewritten.c
+
+typedef struct Rewritten {
+    CodeObject *before, *after;
+    Bytes image;
+    FunctionReport *reports; // one for each function
+} Rewritten;
+
+// Every pass, with repairs, on one thread, listing each edit.
+RewriteOptions test_options(void);
+
+CodeObject *open_bytes(Bytes bytes);
+Rewritten rewrite_bytes(Bytes input, const RewriteOptions *options);
+void rewritten_close(Rewritten *rewritten);
+
+// The object's, in the function's wave size if the file gives that, or else in `wave_size` unless it is 0.
+Target function_target(const CodeObject *object, const Function *function, unsigned wave_size);
+
+// A line for each edit.
+const char *edits_text(const FunctionReport *report);
 
 #endif

@@ -1,0 +1,28 @@
+// Rewrites, proves and executes random programs, and shrinks those that fail.
+#ifndef TESTS_WAVE_CAMPAIGN_H
+#define TESTS_WAVE_CAMPAIGN_H
+
+#include "tests/support/support.h"
+
+typedef enum Failure {
+    FAILURE_NONE,
+    FAILURE_DIFFERS,    // a wrong rewrite that the checker passed
+    FAILURE_REFUSED,    // the checker did not prove the rewrite
+    FAILURE_LEFT_ALONE, // the program was not even tried
+    FAILURE_UNSETTLED,  // a second run changes more
+    FAILURE_COUNT
+} Failure;
+
+typedef struct Campaign {
+    unsigned examples; // how many more failures to shrink and print as cases
+    uint64_t programs, instructions, changed, repaired, edits, executed_edits;
+    uint64_t failures[FAILURE_COUNT];
+    uint64_t rule_uses[MAX_RULES];
+} Campaign;
+
+// The programs with seeds from `first`. Each seed and target always give the same program.
+void campaign_run(Campaign *campaign, const char *target, uint64_t first, size_t count);
+
+void campaign_print(const Campaign *campaign);
+
+#endif

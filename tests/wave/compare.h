@@ -1,0 +1,32 @@
+// Runs two functions side by side from random states, and reports the first difference that anything could observe.
+#ifndef TESTS_WAVE_COMPARE_H
+#define TESTS_WAVE_COMPARE_H
+
+#include "base/arena.h"
+#include "elf/function.h"
+#include "isa/code.h"
+
+typedef struct Trial {
+    uint64_t seed;
+    unsigned runs;      // at least this many
+    unsigned effort;    // further runs seek instructions that none has reached, for this many steps an instruction
+    const bool *wanted; // which of A's instructions to seek; NULL is all
+    bool repaired;      // A runs as if its set-inactive idioms kept SCC
+} Trial;
+
+typedef struct Verdict {
+    const char *difference; // NULL if there is none
+    // For each of A's instructions, whether it ran (in some lane, if it is a vector one) before an effect that matched.
+    bool *executed;
+    uint64_t runs, finished_runs, steps;
+} Verdict;
+
+// With relocations applied, as a linker might. False if code_load finds a fault.
+bool load_for_execution(Arena *arena, const Target *target, const Function *function, Code *code);
+
+Verdict compare_code(Arena *arena, const Code *a, const Code *b, const Trial *trial);
+
+// A function that cannot be loaded is a difference.
+Verdict compare_functions(Arena *arena, const Target *target, const Function *a, const Function *b, const Trial *trial);
+
+#endif

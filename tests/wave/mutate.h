@@ -1,0 +1,30 @@
+// Damages rewritten functions, and asks the checker about each mutant that can be told from the original.
+#ifndef TESTS_WAVE_MUTATE_H
+#define TESTS_WAVE_MUTATE_H
+
+#include "tests/support/support.h"
+
+typedef enum Damage {
+    DAMAGE_REGISTER,
+    DAMAGE_CONSTANT,
+    DAMAGE_SOURCE_ORDER,
+    DAMAGE_DELETION,
+    DAMAGE_BRANCH_TARGET,
+    DAMAGE_BRANCH_CONDITION,
+    DAMAGE_WEAKER_WAIT,
+    DAMAGE_SHORTER_NOP,
+    DAMAGE_COUNT
+} Damage;
+
+typedef struct Mutations {
+    uint64_t made[DAMAGE_COUNT], differing[DAMAGE_COUNT];
+    uint64_t all_differing;
+    uint64_t accepted; // differing mutants that the checker proved; each is printed
+} Mutations;
+
+// Makes up to `count` mutants of one function that the rewrite changed.
+void mutate_function(Mutations *mutations, const Rewritten *rewritten, size_t index, unsigned count);
+
+void mutations_print(const Mutations *mutations);
+
+#endif

@@ -8,7 +8,7 @@
 #include <string.h>
 
 // A run is given up once it has taken this many steps, and so many more for each instruction that it has reached.
-enum { BASE_STEPS = 600, STEPS_PER_INSTRUCTION = 6 };
+enum { BASE_STEPS = 400, STEPS_PER_INSTRUCTION = 2 };
 
 typedef struct Visits {
     uint32_t run, count; // the run that last came here, and how often it has

@@ -14,14 +14,6 @@ typedef struct Verified {
     ObjectProof proof;
 } Verified;
 
-static CodeObject *open_bytes(Bytes bytes) {
-    Error error;
-    CodeObject *object = object_open(bytes.data, bytes.size, &error);
-    if (!object)
-        test_abort("%s", error.text);
-    return object;
-}
-
 static Verified verify_bytes(Bytes a, Bytes b, VerifyOptions options) {
     Verified verified = {.a = open_bytes(a), .b = open_bytes(b)};
     Error error;

@@ -206,7 +206,7 @@ static void exec_masks(void **state) {
         {"s_mov_b64 vcc, s[8:9] | {s_and_b64 vcc, exec, vcc | =>} s_cbranch_vccz .La" STORE("v4") ".La:", "vcc_lo may differ"},
         {"{s_and_b64 vcc, exec, -1 | s_cbranch_vccz => s_cbranch_execz} .La" STORE("v4") ".La:", PROVEN},
         {"{s_and_b64 vcc, exec, -1 | s_cbranch_vccz .La =>} | s_barrier | .La:", "only A branches"},
-        {"v_cmpx_lt_u32 vcc, v4, v5 | {s_and_b64 exec, exec, vcc =>}", PROVEN});
+        {"v_cmpx_lt_u32 vcc, v4, v5 | s_nop 4 | {s_and_b64 exec, exec, vcc =>}", PROVEN});
     CHECK("gfx1030",
         {"v_cmp_lt_u32 s8, v4, v5 | {s_and_saveexec_b32 s9, s8 => s_and_b32 exec_lo, exec_lo, s8}", PROVEN},
         {"{s_and_saveexec_b32 s9, s8 => s_mov_b32 exec_lo, s8}", "exec_lo may differ"},

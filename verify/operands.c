@@ -31,10 +31,9 @@ static Id raw_operand(Terms *terms, const Inst *inst, unsigned index) {
 Id operand_constant(Prover *prover, const Inst *inst, unsigned operand) {
     const Operand *source = &inst->operands[operand];
     uint64_t bits = 0;
-    // SDWA may select the upper half of a 16-bit source, about which source_constant is silent.
-    bool is_known = source->kind == OPERAND_NONE ||
-                    (source->count <= 2 && !((inst->form & FORM_SDWA) && is_16_bit((ValueType)source->type)) &&
-                     source_constant(prover->problem->target, inst, operand - inst->dest_count, &bits));
+    bool is_known =
+        source->kind == OPERAND_NONE ||
+        (source->count <= 2 && source_constant(prover->problem->target, inst, operand - inst->dest_count, &bits));
     return is_known ? term_wide_constant(&prover->terms, bits, source->count < 2 ? 1 : 2)
                     : raw_operand(&prover->terms, inst, operand);
 }

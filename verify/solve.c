@@ -180,6 +180,12 @@ static void split_choice(Solver *solver, Equality goal, Id mask) {
 
 static bool reads_lane(const Term *term) { return term_has_shape(term, SHAPE_READ_LANE); }
 
+// Whether `read` takes one lane of a register, and `other` need only be compared with that register in that lane.
+static bool is_one_lane(Terms *terms, const Term *read, const Term *other, Id lanes) {
+    return reads_lane(read) &&
+           ((other->flags & TERM_IS_SCALAR) || mask_without(terms, lanes, read->args[1]) == NO_LANES);
+}
+
 static bool reduce_operations(Solver *solver, Equality goal, const Term *a, const Term *b) {
     if (a->kind == TERM_RESULT && b->kind == TERM_RESULT && a->tag == b->tag) {
         need_equal(solver, a->args[0], b->args[0], goal.lanes);
@@ -188,9 +194,9 @@ static bool reduce_operations(Solver *solver, Equality goal, const Term *a, cons
         operation_equalities(solver->terms, a, b, goal.lanes, parts);
         for (unsigned each = TERM_ARGS; each--;)
             add_goal(solver, parts[each], false);
-    } else if (reads_lane(a) && (b->flags & TERM_IS_SCALAR) && (!reads_lane(b) || goal.a > goal.b)) {
+    } else if (is_one_lane(solver->terms, a, b, goal.lanes) && (!reads_lane(b) || goal.a > goal.b)) {
         need_equal(solver, a->args[0], goal.b, a->args[1]);
-    } else if (reads_lane(b) && (a->flags & TERM_IS_SCALAR)) {
+    } else if (is_one_lane(solver->terms, b, a, goal.lanes)) {
         need_equal(solver, goal.a, b->args[0], b->args[1]);
     } else {
         return false;

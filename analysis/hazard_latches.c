@@ -88,16 +88,16 @@ static Scalars step_lds_branch(Latch *latch, const LatchInput *input) {
         *state = 0;
     } else if (input->classes & C_BRANCH) {
         *state |= (*state & (LAST_LDS | LAST_VMEM)) << BRANCHED;
-    } else if (input->scope == HAZARDS_POSSIBLE || inst_unit(input->inst) != UNIT_FLAT) {
+    } else {
         unsigned kind = (input->classes & C_DS) ? LAST_LDS : LAST_VMEM;
         Scalars met = *state & (kind ^ (LAST_LDS | LAST_VMEM)) << BRANCHED;
-        *state = kind;
+        // A flat access may be of either kind, so it is not certain to end anything.
+        *state = kind | (input->scope == HAZARDS_POSSIBLE && inst_unit(input->inst) == UNIT_FLAT ? *state : 0);
         return met;
     }
     return 0;
 }
 
-// Compilers do not take a call or a return for a branch, so only an access that a branch has followed is in danger.
 const LatchRule lds_branch_latch = {step_lds_branch, C_BRANCH | C_WAIT_STORES,
                                     .possible = {{(LAST_LDS | LAST_VMEM) * (1 + (1 << BRANCHED))}},
                                     .escapes = {{(LAST_LDS | LAST_VMEM) * (1 + (1 << BRANCHED))}}};

@@ -143,7 +143,7 @@ bool wmma_feeds_factor(const Pair *pair) {
 
 // The VALUs that run alongside it.
 static unsigned wmma_shadow(const Pair *pair) {
-    return inst_has(pair->producer, IS_XDL) ? passes(pair) / (inst_has(pair->producer, IS_SPARSE) ? 4 : 2) : 0;
+    return inst_has(pair->producer, IS_XDL) ? passes(pair) * (inst_has(pair->producer, IS_SPARSE) ? 1 : 2) : 0;
 }
 
 unsigned wmma_chain_need(const Pair *pair) {

@@ -41,14 +41,16 @@ static bool overwrites_operand(const Pair *pair) {
     return share_vectors(pair->producer, ACCESS_READ | ACCESS_WRITE, pair->consumer, ACCESS_WRITE);
 }
 
-// A destination that is only kept in part is not a source.
+// Compilers take a partly kept destination for a source, but not where 16-bit results or SDWA are the reason.
 static bool names_result(const Pair *pair) {
     for (unsigned index = 0; index < pair->consumer->source_count; index++) {
         const Operand *source = inst_source(pair->consumer, index);
         if (reg_is_vector(source->reg) && inst_meets(pair->producer, ACCESS_WRITE, source))
             return true;
     }
-    return pair->scope == HAZARDS_POSSIBLE && reads_vector(pair);
+    Form form = pair->consumer->form;
+    bool merges = (form & FORM_DPP) || (!(form & FORM_SDWA) && pair->consumer->operands[0].type == TYPE_U32);
+    return (merges || pair->scope == HAZARDS_POSSIBLE) && reads_vector(pair);
 }
 
 static bool touches_part(const Pair *pair) {
@@ -253,9 +255,9 @@ const HazardRule hazard_rules[] = {
      "copies a VGPR that a VALU has just written", .applies = reads_vgpr},
     {"agpr-write", ONLY(GFX908), C_AGPR_WRITE, C_MATRIX | C_AGPR_READ | C_AGPR_WRITE, 3,
      "meets an AGPR that has just been written", .need = agpr_write_need},
-    {"agpr-read-memory", ONLY(GFX908), C_AGPR_READ, C_MEMORY, 2,
+    {"agpr-read-memory", ONLY(GFX908), C_AGPR_READ, C_VMEM | C_DS, 2,
      "reads a VGPR that has just been copied from an AGPR", .applies = reads_vgpr},
-    {"valu-agpr-memory", ONLY(GFX908), C_VALU_WRITES_VGPR, C_MEMORY, 2,
+    {"valu-agpr-memory", ONLY(GFX908), C_VALU_WRITES_VGPR, C_VMEM | C_DS, 2,
      "reads a VALU's result with only an AGPR move in between", .applies = reads_vgpr, .flags = RULE_LOCAL,
      .not_producer = C_AGPR_READ, .confirm = agpr_move_is_between},
     {"cdna1-mfma-result", ONLY(GFX908), C_MATRIX, C_MATRIX | C_AGPR_READ | C_AGPR_WRITE, 18,
@@ -348,7 +350,7 @@ const HazardRule hazard_rules[] = {
      .ender = C_EXPORT | C_WAIT_ALL | C_WAIT_VM_VSRC, .applies = overwrites_operand, .guard = "a wait for vm_vsrc(0)"},
     {"deallocate-vgprs", SPAN(GFX11, GFX12), C_ANY, C_NEEDS_PREFIX, 1,
      "frees the VGPRs without an s_nop before it", .not_producer = C_S_NOP, .not_consumer = C_GETREG,
-     .flags = RULE_LOCAL | RULE_CAUTIOUS},
+     .flags = RULE_LOCAL, .guard = "s_nop 0"},
     {"sgpr-read", ONLY(GFX12), C_WRITES_SGPR, C_SALU | C_VALU_READS_SGPR | C_READS_VCCZ, 0,
      "reads a newly written SGPR of a pair that a VALU has read before", .latch = &sgpr_read_latch,
      .guard = "s_wait_alu on the write"},
@@ -368,7 +370,7 @@ const HazardRule hazard_rules[] = {
      .ender = C_WAIT_SA_SDST, .applies = writes_scratch_base, .guard = "s_wait_alu depctr_sa_sdst(0) depctr_va_sdst(0)"},
     {"setreg-mode", ONLY(GFX12_5), C_ANY, C_SETREG, 2,
      "sets MODE without two v_nop before it", .not_producer = C_V_NOP, .applies = sets_mode,
-     .flags = RULE_LOCAL | RULE_CAUTIOUS},
+     .flags = RULE_LOCAL | RULE_CAUTIOUS, .guard = "two v_nop"},
     {"idle-before", ONLY(GFX12_5), C_ANY, C_NEEDS_PREFIX, 1,
      "has no s_wait_alu before it", .not_producer = C_WAIT_VM_VSRC, .not_consumer = C_M0_MESSAGE,
      .flags = RULE_LOCAL, .guard = "s_wait_alu 0"},

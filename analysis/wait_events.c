@@ -50,7 +50,9 @@ static void add_vector(Events *events, const Target *target, const Inst *inst) {
     // The manuals of gfx7 and gfx8 still count store data, though compilers need not wait for it there.
     if (inst_has(inst, IS_STORE) && target->family < GFX9)
         add(events, COUNTER_EXPORT, QUEUE_STORE_DATA, target->family == GFX6 ? HOLDS_DATA : HOLDS_NOTHING);
-    if (target->family == GFX12_5)
+    if (target->family == GFX12_5 && inst_has(inst, IS_CACHE_CONTROL))
+        events->unsure |= 1U << COUNTER_TRANSLATE;
+    else if (target->family == GFX12_5)
         add(events, COUNTER_TRANSLATE, QUEUE_MAIN, HOLDS_SOURCES);
 }
 

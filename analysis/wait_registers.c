@@ -85,7 +85,7 @@ static bool is_vector_memory(const Inst *inst) {
 static uint8_t write_order(const Target *target, const Inst *inst) {
     if (inst_unit(inst) == UNIT_DS || inst_unit(inst) == UNIT_LDS_DIRECT)
         return inst->form & FORM_GDS ? 0 : (uint8_t)inst_unit(inst);
-    if (!is_vector_memory(inst) || target->family >= GFX12 || (inst_unit(inst) == UNIT_FLAT && target->family >= GFX9))
+    if (!is_vector_memory(inst) || target->family >= GFX12)
         return 0;
     return inst_has(inst, IS_BVH) ? UNIT_GLOBAL : inst_has(inst, USES_SAMPLER) ? UNIT_IMAGE : UNIT_BUFFER;
 }
@@ -101,7 +101,8 @@ static bool conflicts(const Tracker *tracker, const Pending *pending, const Inst
     if (pending->counter == COUNTER_TRANSLATE && is_vector_memory(inst))
         return false;
     unsigned forbids = pending->forbids;
-    if (pending->write_order && pending->write_order == write_order(tracker->target, inst))
+    bool may_overtake = inst_unit(inst) == UNIT_FLAT && tracker->target->family >= GFX9;
+    if (pending->write_order && pending->write_order == write_order(tracker->target, inst) && !may_overtake)
         forbids &= ACCESS_READ;
     for (unsigned index = 0; index < inst->operand_count; index++) {
         Operand operand = inst->operands[index];
@@ -153,7 +154,7 @@ static bool is_held(const Inst *inst, unsigned index, Holds holds) {
 static void issue(Tracker *tracker, uint32_t index, const Event *event) {
     const Inst *inst = &tracker->code->insts[index];
     unsigned capacity = counter_capacity(tracker->target, event->counter);
-    bool is_full = false;
+    bool is_full = false, is_flat_lds = inst_unit(inst) == UNIT_FLAT && event->counter == COUNTER_LDS;
     for (Pending *each = tracker->now.items; each < tracker->now.items + tracker->now.count; each++) {
         if (each->counter == event->counter && each->queue == event->queue && each->queue != QUEUE_NONE)
             is_full |= ++each->age >= capacity;
@@ -166,21 +167,20 @@ static void issue(Tracker *tracker, uint32_t index, const Event *event) {
             continue;
         bool is_result = event->holds == HOLDS_RESULTS;
         const Operand *operand = &inst->operands[each];
-        add_pending(tracker, (Pending){.reg = operand->reg,
-                                       .count = operand->count,
-                                       .counter = event->counter,
-                                       .queue = event->queue,
-                                       .forbids = is_result ? ACCESS_READ | ACCESS_WRITE : ACCESS_WRITE,
-                                       .write_order = is_result ? write_order(tracker->target, inst) : 0,
-                                       .producer = index});
+        add_pending(tracker,
+                    (Pending){.reg = operand->reg,
+                              .count = operand->count,
+                              .counter = event->counter,
+                              .queue = event->queue,
+                              .forbids = is_result ? ACCESS_READ | ACCESS_WRITE : ACCESS_WRITE,
+                              .write_order = is_result && !is_flat_lds ? write_order(tracker->target, inst) : 0,
+                              .producer = index});
     }
 }
 
 // Addresses are translated before data returns, and before the hardware turns to another kind of work.
 static void retire_translations(Tracker *tracker, const Inst *inst, const WaitCounts *counts) {
-    Meaning meaning = inst_meaning(inst);
-    bool all = meaning == MEANS_SET_VGPR_BANKS || meaning == MEANS_BARRIER || meaning == MEANS_MESSAGE ||
-               meaning == MEANS_SET_REGISTER || meaning == MEANS_GET_REGISTER;
+    bool all = inst_meaning(inst) == MEANS_SET_VGPR_BANKS;
     bool scalar = all || is_vector_memory(inst) || !counts->of[COUNTER_SCALAR];
     bool vector = all || inst_unit(inst) == UNIT_SMEM;
     size_t kept = 0;
@@ -198,18 +198,18 @@ static void retire_translations(Tracker *tracker, const Inst *inst, const WaitCo
 static void step(Tracker *tracker, uint32_t index) {
     const Inst *inst = &tracker->code->insts[index];
     bool counts = inst_may_count(inst);
+    WaitCounts asked = {0};
     if (counts && tracker->now.count) {
-        WaitCounts asked = wait_is_exact(tracker->target, inst) || tracker->scope == HAZARDS_CERTAIN
-                               ? wait_counts(tracker->target, inst)
-                               : wait_counts_any();
+        bool is_credited = tracker->scope == HAZARDS_CERTAIN || wait_is_exact(tracker->target, inst);
+        asked = is_credited ? wait_counts(tracker->target, inst) : wait_counts_any();
         retire(tracker, &asked);
-        if (tracker->target->family == GFX12_5)
-            retire_translations(tracker, inst, &asked);
     }
     if (tracker->now.count && meets_forbidden(tracker, inst))
         report_conflicts(tracker, index);
     if (!counts)
         return;
+    if (tracker->now.count && tracker->target->family == GFX12_5)
+        retire_translations(tracker, inst, &asked);
     Events events = wait_events(tracker->target, inst);
     for (unsigned event = 0; event < events.count; event++)
         issue(tracker, index, &events.items[event]);

@@ -270,16 +270,19 @@ static const char *random_program(const char *target) {
     return test_format("%s" SALU RETURN, source);
 }
 
-// Whether some pair of instructions is nearer than it should be and was.
-static bool a_pair_is_worse(const Code *after, const Code *before, const Cfg *cfg) {
+// A pair of instructions that is nearer than it should be and was, or NULL.
+static const Hazard *worse_pair(const Code *after, const Code *before, const Cfg *cfg) {
     HazardList old = hazards_list(test_arena(), before, cfg, HAZARDS_POSSIBLE);
     HazardList now = hazards_list(test_arena(), after, cfg, HAZARDS_POSSIBLE);
-    size_t matched = 0;
-    for (const Hazard *b = now.items; b < now.items + now.count; b++)
+    for (const Hazard *b = now.items; b < now.items + now.count; b++) {
+        bool matched = false;
         for (const Hazard *a = old.items; a < old.items + old.count; a++)
-            matched += a->rule == b->rule && a->place == b->place && a->producer == b->producer &&
+            matched |= a->rule == b->rule && a->place == b->place && a->producer == b->producer &&
                        a->consumer == b->consumer && a->missing >= b->missing;
-    return matched < now.count;
+        if (!matched)
+            return b;
+    }
+    return NULL;
 }
 
 // Deletes or replaces random instructions, and counts the verdicts.
@@ -287,6 +290,7 @@ static void edit_at_random(Code *code, unsigned verdicts[2]) {
     Cfg cfg;
     cfg_build(test_arena(), code, &cfg);
     Hazards *hazards = hazards_open(test_arena(), code, &cfg);
+    const Code input = copy_of(code);
     for (unsigned round = 0; round < 40; round++) {
         uint32_t index = random_below(code->count), other = random_below(code->count);
         if (code->sites[index].flow != FLOW_NEXT || code->sites[other].flow != FLOW_NEXT ||
@@ -296,12 +300,13 @@ static void edit_at_random(Code *code, unsigned verdicts[2]) {
         Code after = copy_of(code);
         after.insts[index] = change.inst;
         Hazard refusal;
-        bool permitted = hazards_permit(hazards, &change, 1, &refusal), worse = a_pair_is_worse(&after, code, &cfg);
+        bool permitted = hazards_permit(hazards, &change, 1, &refusal);
+        const Hazard *worse = worse_pair(&after, permitted ? &input : code, &cfg);
         const HazardRule *rule = permitted ? NULL : hazard_rule_named(refusal.rule);
         bool must_agree = permitted || (change.inst.op == OP_none && rule && rule->producer && !rule->latch);
-        if (must_agree && permitted == worse)
-            fail_msg("%s at %u of\n%s\ngiving\n%s", permitted ? "permitted" : refusal.rule, index,
-                     disassemble_code(code), disassemble_code(&after));
+        if (must_agree && permitted == !!worse)
+            fail_msg("%s at %u of\n%s\ngiving\n%s", permitted ? worse->rule : refusal.rule,
+                     permitted ? worse->place : index, disassemble_code(code), disassemble_code(&after));
         if (permitted)
             code->insts[index] = change.inst;
         verdicts[permitted]++;

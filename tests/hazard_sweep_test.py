@@ -16,10 +16,19 @@ from support import FAMILIES, compile_ir, scratch, tool
 TARGETS = FAMILIES + ['gfx1010:wave64', 'gfx1100:wave64', 'gfx1151:wave64', 'gfx1201:wave64']
 
 # The share of all pairs that are also tried with fillers between them. HAZARD_SWEEP=1 tries them all.
-FILLED = float(os.environ.get('HAZARD_SWEEP', 0.03))
+FILLED = float(os.environ.get('HAZARD_SWEEP', 0.2))
 
 # Where llc differs on purpose: verdict, processors, a pattern for "rule<tab>code", and the reason.
 DIFFERENCES = [
+    ('missed', 'gfx[6-9]', r'\[\[s_mov_b64 vcc, vcc', 'llc refreshes vccz in each block that has not written VCC'),
+    ('missed', 'gfx', r'ds_(read|load)\w+ (v\d+).*\[\[s_wait\w+ \S+\]\] \| ds_(read|load)\w+ \2\b',
+     'LDS loads return in order, so one may overwrite another'),
+    ('missed', 'gfx1[12]', r'param_load v0.*\[\[s_wait\w+ \S+\]\] \| l?ds_param_load v0', 'and so do parameter loads'),
+    ('missed', 'gfx11.*wave64', r'v_(cndmask|div_fmas).*\[\[s_waitcnt_depctr depctr_(sa|va)_(sdst|vcc)',
+     'llc waits after each write of a mask, even if nothing reads it too early'),
+    ('missed', 'gfx1250', r'\t(v_nop \| )?\[\[(v_nop|s_wait_alu).*s_[gs]etreg', 'nothing runs before a kernel starts'),
+    ('cautious', 'gfx1250', r'^setreg-mode', 'llc guards a write of MODE only if it names the lowest bit alone'),
+    ('cautious', 'gfx[89]', r'^xnack-vmem.*store.*load.*\[\[', 'llc lets a second instruction overwrite what a store reads'),
 ]
 
 

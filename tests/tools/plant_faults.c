@@ -93,8 +93,9 @@ static void weaken(const Code *code, uint32_t place) {
 
 static void examine(const Target *target, const Function *function) {
     Code code;
-    if (code_load(test_arena(), target, function, &code).fault != LOAD_OK)
-        test_abort("%s cannot be loaded", function->name);
+    LoadResult loaded = code_load(test_arena(), target, function, &code);
+    if (loaded.fault != LOAD_OK)
+        test_abort("%s+%u: %s", function->name, loaded.offset, load_fault_text(loaded.fault));
     FindingList findings = check_code(test_arena(), &code);
     for (size_t each = 0; each < findings.count; each++)
         for (uint32_t index = 0; index < code.count; index++)

@@ -19,17 +19,30 @@ struct ArenaChunk {
     alignas(ALIGNMENT) unsigned char bytes[];
 };
 
-bool arena_run(Arena *arena, bool (*work)(void *context, Error *error), void *context, Error *error) {
+bool arena_run_both(Arena *first, Arena *second, bool (*work)(void *context, Error *error), void *context,
+                    Error *error) {
     jmp_buf exhausted;
-    jmp_buf *outer = arena->on_exhausted;
-    if (setjmp(exhausted)) {
-        arena->on_exhausted = outer;
-        return fail(error, "out of memory");
-    }
-    arena->on_exhausted = &exhausted;
-    bool succeeded = work(context, error);
-    arena->on_exhausted = outer;
+    jmp_buf *outer[] = {first->on_exhausted, second->on_exhausted};
+    first->on_exhausted = second->on_exhausted = &exhausted;
+    volatile bool succeeded = false;
+    if (setjmp(exhausted))
+        error_set(error, "out of memory");
+    else
+        succeeded = work(context, error);
+    first->on_exhausted = outer[0];
+    second->on_exhausted = outer[1];
     return succeeded;
+}
+
+bool arena_run(Arena *arena, bool (*work)(void *context, Error *error), void *context, Error *error) {
+    return arena_run_both(arena, arena, work, context, error);
+}
+
+Arena *arena_twin(Arena *arena) {
+    if (!arena->twin && !(arena->twin = calloc(1, sizeof(Arena))))
+        longjmp(*arena->on_exhausted, 1);
+    arena_release(arena->twin, (ArenaMark){0});
+    return arena->twin;
 }
 
 static void enter_next_chunk(Arena *arena, size_t bytes) {
@@ -106,10 +119,19 @@ void arena_release(Arena *arena, ArenaMark mark) {
     arena->used = mark.used;
 }
 
-void arena_free(Arena *arena) {
+static void free_chunks(const Arena *arena) {
     for (ArenaChunk *chunk = arena->first, *next = NULL; chunk; chunk = next) {
         next = chunk->next;
         free(chunk);
+    }
+}
+
+void arena_free(Arena *arena) {
+    free_chunks(arena);
+    for (Arena *twin = arena->twin, *next = NULL; twin; twin = next) {
+        next = twin->twin;
+        free_chunks(twin);
+        free(twin);
     }
     *arena = (Arena){0};
 }

@@ -14,6 +14,7 @@ typedef struct Arena {
     ArenaChunk *first, *current;
     size_t used;
     jmp_buf *on_exhausted;
+    struct Arena *twin;
 } Arena;
 
 typedef struct ArenaMark {
@@ -24,6 +25,13 @@ typedef struct ArenaMark {
 // Runs `work`, and fails with "out of memory" if an allocation from `arena` does. Allocations are only valid inside
 // such a call, and so never return NULL. `work` must hold nothing but arena memory while it allocates.
 bool arena_run(Arena *arena, bool (*work)(void *context, Error *error), void *context, Error *error);
+
+// The same for work that allocates from two arenas.
+bool arena_run_both(Arena *first, Arena *second, bool (*work)(void *context, Error *error), void *context,
+                    Error *error);
+
+// An empty second arena, for allocations with another lifetime. It is reused by the next call and freed with `arena`.
+Arena *arena_twin(Arena *arena);
 
 __attribute__((returns_nonnull)) void *arena_raw(Arena *arena, size_t count, size_t size);
 __attribute__((returns_nonnull)) void *arena_zeroed(Arena *arena, size_t count, size_t size);

@@ -15,7 +15,8 @@ typedef enum Pass {
     PASS_WAITS,
     PASS_BRANCHES,
     PASS_PAIRS,
-    PASS_COUNT
+    PASS_COUNT,
+    PASS_UPKEEP = PASS_COUNT, // what follows from the other passes' edits, and cannot be turned off
 } Pass;
 
 enum { ALL_PASSES = (1 << PASS_COUNT) - 1, MAX_RULES = 48 };

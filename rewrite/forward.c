@@ -1,0 +1,64 @@
+// `op t, ...; mov d, t` becomes `op d, ...` when nothing else needs t.
+#include "isa/build.h"
+#include "rewrite/forms.h"
+#include "rewrite/passes.h"
+
+uint32_t writer_in_block(const Editor *editor, uint32_t before, unsigned reg, unsigned count) {
+    uint32_t first = editor->cfg.blocks[editor->cfg.block_of[before]].first;
+    unsigned seen = 0;
+    for (uint32_t index = before; index-- > first && seen < LOOK_BACK;) {
+        if (inst_accesses(&editor->code->insts[index], ACCESS_WRITE, reg, count))
+            return index;
+        seen += editor->code->insts[index].op != OP_none;
+    }
+    return NO_INDEX;
+}
+
+static bool only_result_is_needed(const Editor *editor, const Liveness *liveness, uint32_t index) {
+    for (unsigned position = 1; position < editor->code->insts[index].operand_count; position++)
+        if (!result_is_unneeded(editor, liveness, index, position))
+            return false;
+    return true;
+}
+
+// Whether the instruction's first destination is exactly these registers, and could as well be `dest`.
+static bool can_redirect(const Inst *inst, unsigned reg, const Operand *dest) {
+    const Operand *result = inst->operands;
+    if (!inst_has(inst, IS_PURE) || inst_has(inst, READS_ALL_LANES | WRITES_ALL_LANES | IS_SAVEEXEC | IS_WREXEC) ||
+        inst->form || !inst->dest_count || !operand_writes(result) || operand_reads(result) || result->reg != reg ||
+        result->count != dest->count || inst_accesses(inst, ACCESS_WRITE, dest->reg, dest->count))
+        return false;
+    if (reg_is_vector(dest->reg))
+        return reg_is_vector(reg) && reg_is_agpr(reg) == reg_is_agpr(dest->reg);
+    return reg_is_plain_scalar(reg) &&
+           (reg_is_plain_scalar(dest->reg) || (inst_unit(inst) == UNIT_SALU && dest->reg >= REG_M0));
+}
+
+bool forward_result(Editor *editor, const Liveness *liveness, uint32_t index) {
+    const Code *code = editor->code;
+    const Operand *dest = code->insts[index].operands;
+    unsigned temporary = editor->values->facts[index].origin;
+    if (!liveness_is_dead(liveness, temporary, dest->count) || operand_overlaps(dest, temporary, dest->count) ||
+        !only_result_is_needed(editor, liveness, index))
+        return false;
+    uint32_t producer = writer_in_block(editor, index, temporary, dest->count);
+    if (producer == NO_INDEX || !can_redirect(&code->insts[producer], temporary, dest) ||
+        has_dependents(editor, producer, temporary, dest->count, index) ||
+        accessed_between(editor, producer, index, ACCESS_READ, temporary, dest->count) ||
+        !gate_may_write_early(editor, producer, index, dest->reg, dest->count) ||
+        (reg_is_vector(dest->reg) && accessed_between(editor, producer, index, ACCESS_WRITE, REG_EXEC, 2)))
+        return false;
+    Change changes[] = {{producer, code->insts[producer]}, deletion(index)};
+    Inst *redirected = &changes[0].inst;
+    form_generalize(&code->target, redirected);
+    for (unsigned source = 0; source < redirected->source_count; source++)
+        if (inst_source(redirected, source)->access & ACCESS_TIED)
+            return false;
+    operand_set_register(redirected->operands, dest->reg);
+    if (!form_shorten(&code->target, redirected) ||
+        !gate_apply(editor, reg_is_exec(dest->reg) ? RULE_DIRECT_EXEC_WRITE : RULE_FORWARD_RESULT, changes,
+                    COUNT_OF(changes)))
+        return false;
+    hand_over_dependents(editor, index, producer);
+    return true;
+}

@@ -1,0 +1,28 @@
+// Rewrites and proves one function.
+#ifndef REWRITE_FUNCTION_H
+#define REWRITE_FUNCTION_H
+
+#include "analysis/wave_size.h"
+#include "elf/object.h"
+#include "rewrite/rewrite.h"
+
+typedef struct FunctionJob {
+    const CodeObject *object;
+    const Function *function;
+    WaveSize wave_size;
+    const RewriteOptions *options;
+} FunctionJob;
+
+typedef struct FunctionResult {
+    FunctionReport report;
+    FunctionPatch patch;
+    LIST(uint64_t) references; // addresses that its bytes reach, outside its own code
+} FunctionResult;
+
+// The result lives in `work`, among much else. Both arenas are inside arena_run.
+void rewrite_function(Arena *work, Arena *scratch, const FunctionJob *job, FunctionResult *result);
+
+// Takes a function's edits back, so that each repair becomes a warning.
+void report_withdraw(Arena *arena, FunctionReport *report, Outcome outcome, const char *reason, const char *detail);
+
+#endif

@@ -1,0 +1,217 @@
+#include "rewrite/gate.h"
+
+#include "isa/build.h"
+#include "rewrite/journal.h"
+
+#include <stdlib.h>
+
+// Leaves room for what repairs and alignment may add between a branch and its target.
+enum { BRANCH_REACH_BYTES = 4 * INT16_MAX - 1024 };
+
+// Entries keep their addresses, so nothing before the last one may move.
+static bool is_frozen(const Editor *editor, uint32_t index) {
+    const Site *site = &editor->code->sites[index];
+    return (site->flags & (SITE_PC_RELATIVE | SITE_RELOCATED | SITE_INDEXED)) || index < editor->last_entry ||
+           (site->flow != FLOW_NEXT && site->flow != FLOW_END &&
+            (site->target == NO_INDEX || inst_meaning(&editor->code->insts[index]) != MEANS_BRANCH)) ||
+           (editor->keeps_scc && inst_accesses(&editor->code->insts[index], ACCESS_READ | ACCESS_WRITE, REG_SCC, 1)) ||
+           (editor->frozen && editor->frozen[site->offset / 4]);
+}
+
+static bool reads_own_result(const Inst *inst, const Operand *source) {
+    for (const Operand *dest = inst->operands; dest < inst->operands + inst->dest_count; dest++)
+        if (operand_writes(dest) && operand_overlaps(source, dest->reg, dest->count))
+            return true;
+    return false;
+}
+
+// Wide vector results are written in parts, and a memory instruction may be replayed, so their sources can be read
+// after some of the result has landed. An overlap that the compiler did not choose is not risked.
+static bool adds_overlap(const Inst *old, const Inst *new) {
+    bool is_risky =
+        inst_unit(new) != UNIT_SALU &&
+        (inst_unit(new) != UNIT_VALU || (reg_is_vector(new->operands[0].reg) && new->operands[0].count > 1));
+    int added = 0;
+    for (unsigned source = 0; source < new->source_count && is_risky; source++)
+        added += reads_own_result(new, inst_source(new, source));
+    for (unsigned source = 0; source < old->source_count && added; source++)
+        added -= reads_own_result(old, inst_source(old, source));
+    return added > 0;
+}
+
+// On these the memory unit reads its registers until a later wait, which is placed for the registers that it names.
+static bool reads_sources_late(const Target *target, const Inst *inst) {
+    bool is_memory = inst_unit(inst) >= UNIT_SMEM;
+    return is_memory && (inst_unit(inst) == UNIT_EXPORT || (inst->form & FORM_GDS) || target->family == GFX6 ||
+                         target->family == GFX12_5);
+}
+
+static uint32_t loop_depth(const Editor *editor, uint32_t index) {
+    return editor->cfg.blocks[editor->cfg.block_of[index]].depth;
+}
+
+// No edit but a repair adds bytes or instructions, or moves bytes into a deeper loop.
+static bool pays(const Editor *editor, const Change *changes, size_t count) {
+    int bytes = 0;
+    int instructions = 0;
+    uint32_t deepest_growth = 0;
+    uint32_t deepest_saving = 0;
+    for (const Change *change = changes; change < changes + count; change++) {
+        const Inst *old = &editor->code->insts[change->index];
+        uint32_t *deepest = change->inst.size > old->size ? &deepest_growth : &deepest_saving;
+        if (change->inst.size != old->size && loop_depth(editor, change->index) > *deepest)
+            *deepest = loop_depth(editor, change->index);
+        bytes += change->inst.size - old->size;
+        instructions += (change->inst.op != OP_none) - (old->op != OP_none);
+    }
+    return bytes <= 0 && instructions <= 0 && deepest_growth <= deepest_saving;
+}
+
+static bool is_legal(const Editor *editor, Change *change) {
+    const Target *target = &editor->code->target;
+    if (is_frozen(editor, change->index))
+        return false;
+    return change->inst.op == OP_none ||
+           (inst_fit(target, &change->inst) && !adds_overlap(&editor->code->insts[change->index], &change->inst) &&
+            !reads_sources_late(target, &change->inst));
+}
+
+static bool is_in_reach(const Code *code, uint32_t index, uint32_t target) {
+    return llabs((long long)code->sites[target].offset - code->sites[index].offset) < BRANCH_REACH_BYTES;
+}
+
+static void set_flow(Editor *editor, uint32_t index, uint32_t target) {
+    Site *site = &editor->code->sites[index];
+    const Inst *inst = &editor->code->insts[index];
+    editor->cfg_is_stale |= site->flow != FLOW_NEXT;
+    site->target = inst_meaning(inst) == MEANS_BRANCH ? target : NO_INDEX;
+    if (site->target == NO_INDEX)
+        site->flow = FLOW_NEXT;
+    else
+        site->flow = inst_opcode(inst)->condition == WHEN_ALWAYS ? FLOW_JUMP : FLOW_BRANCH;
+}
+
+static int by_index(const void *first, const void *second) {
+    uint32_t a = ((const Change *)first)->index;
+    uint32_t b = ((const Change *)second)->index;
+    return (a > b) - (a < b);
+}
+
+static bool hazards_allow(Editor *editor, const Change *changes, size_t count) {
+    Hazard refusal;
+    if (editor->cfg.blocks[editor->cfg.block_of[changes[0].index]].rank == NO_INDEX)
+        return true;
+    if (!editor->hazards)
+        editor->hazards = hazards_open(editor->scratch, editor->code, &editor->cfg);
+    bool allowed = hazards_permit(editor->hazards, changes, count, &refusal);
+    editor->hazard_refusals += !allowed;
+    return allowed;
+}
+
+bool gate_apply_branch(Editor *editor, Rule rule, Change *changes, size_t count, uint32_t target) {
+    Code *code = editor->code;
+    if (!editor_runs(editor, rule_pass(rule)) || (target != NO_INDEX && !is_in_reach(code, changes[0].index, target)))
+        return false;
+    for (size_t each = 0; each < count; each++)
+        if (!is_legal(editor, &changes[each]))
+            return false;
+    if (!(rule_is_repair(rule) && editor->may_grow) && !pays(editor, changes, count))
+        return false;
+    if (count > 1)
+        qsort(changes, count, sizeof *changes, by_index);
+    if (!hazards_allow(editor, changes, count))
+        return false;
+    journal_edit(editor, rule, changes, count, target);
+    for (size_t each = 0; each < count; each++) {
+        uint32_t index = changes[each].index;
+        code->insts[index] = changes[each].inst;
+        set_flow(editor, index, each == 0 && target != NO_INDEX ? target : code->sites[index].target);
+        if (editor->values) {
+            Fact *fact = &editor->values->facts[index];
+            fact->held = fact->deferred = fact->insight = 0;
+            fact->origin = NO_REGISTER;
+        }
+    }
+    return true;
+}
+
+bool gate_apply(Editor *editor, Rule rule, Change *changes, size_t count) {
+    return gate_apply_branch(editor, rule, changes, count, NO_INDEX);
+}
+
+static void reroute(Code *code, const Reroute *reroutes, size_t count) {
+    for (const Reroute *each = reroutes; each < reroutes + count; each++) {
+        code->sites[each->index].target = each->target;
+        if (each->target == NO_INDEX)
+            code->insts[each->index] = (Inst){0};
+    }
+}
+
+static bool reroutes_are_safe(Editor *editor, const Reroute *reroutes, size_t count) {
+    Arena *arena = editor->scratch;
+    Code *code = editor->code;
+    Code trial = *code;
+    trial.sites = arena_copy(arena, code->sites, code->count, sizeof(Site));
+    if (reroutes[0].target == NO_INDEX)
+        trial.insts = arena_copy(arena, code->insts, code->count, sizeof(Inst));
+    reroute(&trial, reroutes, count);
+    Cfg cfg;
+    cfg_build(arena, &trial, &cfg);
+    HazardSide after = {&trial, hazards_list(arena, &trial, &cfg, HAZARDS_POSSIBLE)};
+    if (!after.list.count)
+        return true;
+    HazardSide before = {code, hazards_list(arena, code, &editor->cfg, HAZARDS_POSSIBLE)};
+    uint32_t *partners = NEW_RAW(arena, uint32_t, code->count);
+    for (uint32_t index = 0; index < code->count; index++)
+        partners[index] = index;
+    return !hazards_find_worse(arena, &before, &after, partners);
+}
+
+bool gate_reroute(Editor *editor, Rule rule, Reroute *reroutes, size_t count) {
+    Code *code = editor->code;
+    size_t allowed = 0;
+    for (const Reroute *each = reroutes; each < reroutes + count; each++)
+        if (!is_frozen(editor, each->index) &&
+            (each->target == NO_INDEX || is_in_reach(code, each->index, each->target)))
+            reroutes[allowed++] = *each;
+    ArenaMark mark = arena_mark(editor->scratch);
+    bool is_safe = allowed && editor_runs(editor, rule_pass(rule)) && reroutes_are_safe(editor, reroutes, allowed);
+    arena_release(editor->scratch, mark);
+    if (!is_safe)
+        return false;
+    for (const Reroute *each = reroutes; each < reroutes + allowed; each++) {
+        Change change =
+            each->target == NO_INDEX ? deletion(each->index) : (Change){each->index, code->insts[each->index]};
+        journal_edit(editor, rule, &change, 1, each->target);
+        editor->cfg_is_stale |= each->target != NO_INDEX;
+    }
+    reroute(code, reroutes, allowed);
+    editor->hazards = NULL;
+    return true;
+}
+
+bool accessed_between(const Editor *editor, uint32_t after, uint32_t before, Access access, unsigned reg,
+                      unsigned count) {
+    const Code *code = editor->code;
+    for (uint32_t index = after + 1; index < before; index++) {
+        if (code->sites[index].flow != FLOW_NEXT || (code->sites[index].flags & SITE_INDEXED) ||
+            inst_has(&code->insts[index], INDEXES_SGPRS | INDEXES_VGPRS) ||
+            inst_accesses(&code->insts[index], access, reg, count))
+            return true;
+        for (unsigned each = 0;
+             editor->values && (access & ACCESS_READ) && each < editor->values->facts[index].substitute_count; each++) {
+            const Substitute *substitute =
+                &editor->values->substitutes.items[editor->values->facts[index].first_substitute + each];
+            if (substitute->other < reg + count && reg < (unsigned)substitute->other + substitute->count)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool gate_may_write_early(const Editor *editor, uint32_t index, uint32_t until, unsigned reg, unsigned count) {
+    for (uint32_t between = index + 1; between < until; between++)
+        if (inst_meaning(&editor->code->insts[between]) == MEANS_WAIT)
+            return false;
+    return !accessed_between(editor, index, until, ACCESS_READ | ACCESS_WRITE, reg, count);
+}

@@ -1,0 +1,16 @@
+// What the gate writes down about an edit: for the report, and for the debug information.
+#ifndef REWRITE_JOURNAL_H
+#define REWRITE_JOURNAL_H
+
+#include "rewrite/gate.h"
+
+// Call it before the changes, which ascend, are made. `target` is the new target of changes[0], or NO_INDEX.
+void journal_edit(Editor *editor, Rule rule, const Change *changes, size_t count, uint32_t target);
+
+// An instruction's text, in the editor's kept arena.
+const char *journal_text(Editor *editor, uint32_t index);
+
+// Where registers differ from the input's because of the edits so far. Needs an up-to-date CFG.
+void journal_stale_ranges(Editor *editor, FunctionPatch *patch);
+
+#endif

@@ -1,0 +1,70 @@
+#include "rewrite/pipeline.h"
+
+#include "rewrite/align.h"
+#include "rewrite/delays.h"
+#include "rewrite/passes.h"
+
+// Every edit removes something or reads one register less, so rounds end by themselves. This bounds the time that a
+// contrived chain of edits, each enabling only the next, can take.
+enum { MAX_ROUNDS = 32 };
+
+// Runs a pass, drops what it allocated and brings the CFG up to date. Returns whether it changed anything.
+static bool run(Editor *editor, void (*pass)(Editor *)) {
+    uint32_t edits = editor->edit_count;
+    ArenaMark mark = arena_mark(editor->scratch);
+    pass(editor);
+    arena_release(editor->scratch, mark);
+    editor->hazards = NULL;
+    if (editor->cfg_is_stale)
+        cfg_build(editor->kept, editor->code, &editor->cfg);
+    editor->cfg_is_stale = false;
+    return editor->edit_count != edits;
+}
+
+static void simplify_flow(Editor *editor) {
+    for (unsigned round = 0; round < MAX_ROUNDS && editor_runs(editor, PASS_BRANCHES); round++) {
+        uint32_t edits = editor->edit_count;
+        run(editor, remove_unreachable);
+        run(editor, remove_branches);
+        run(editor, thread_branches);
+        if (editor->edit_count == edits)
+            return;
+    }
+}
+
+static void simplify(Editor *editor) {
+    Delays delays = delays_find(editor);
+    editor->is_delayed = delays.is_delayed;
+    run(editor, shorten_encodings);
+    for (unsigned round = 0; round < MAX_ROUNDS; round++) {
+        uint32_t edits = editor->edit_count;
+        simplify_flow(editor);
+        run(editor, remove_waits);
+        run(editor, shorten_set_inactive);
+        // Pairs come last, since half of one is harder to remove than a whole instruction.
+        if (!run(editor, sweep_values))
+            run(editor, pair_neighbours);
+        if (editor->edit_count == edits)
+            return;
+        delays_update(editor, &delays);
+        editor->hazards = NULL;
+    }
+}
+
+const char *pipeline_run(Editor *editor, bool only_repairs, Layout *layout) {
+    slots_assign(editor->code, &editor->slots);
+    if (run(editor, repair_set_inactive))
+        slots_assign(editor->code, &editor->slots);
+    Alignments alignments = alignments_find(editor);
+    editor->keeps_scc = warn_of_set_inactive(editor, editor->may_grow ? "no register is free, or a hazard forbids it"
+                                                                      : "the function has no room to grow");
+    size_t lost = editor->keeps_scc ? count_lost_scc(editor) : 0;
+    if (editor->options->passes && !only_repairs)
+        simplify(editor);
+    if (editor->edit_count && count_lost_scc(editor) > lost)
+        return "its edits would look like a lost SCC";
+    if (editor->edit_count)
+        alignments_trim(editor, &alignments);
+    *layout = layout_place(editor->kept, editor->code, alignments.items, alignments.count);
+    return NULL;
+}

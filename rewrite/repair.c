@@ -1,0 +1,226 @@
+// Gives back the SCC that a set-inactive overwrote. These are the only edits that change what a function does.
+#include "analysis/set_inactive.h"
+#include "elf/kernel.h"
+#include "isa/build.h"
+#include "isa/constants.h"
+#include "rewrite/journal.h"
+#include "rewrite/passes.h"
+
+#include <inttypes.h>
+
+// VCC, FLAT_SCRATCH and XNACK_MASK take the top of a kernel's SGPRs, before gfx10.
+enum { RESERVED_SGPRS = 6, ADDRESSABLE_SGPRS = 102 };
+
+// Neighbouring idioms that one SCC has to cross, with a free place on either side.
+typedef struct Gap {
+    uint32_t before, after;
+    uint32_t producer;
+    RegSet dead; // scalar registers whose value nothing reads after the first s_not
+} Gap;
+
+typedef LIST(Gap) Gaps;
+
+static Gaps find_gaps(Editor *editor) {
+    SetInactiveList idioms = set_inactive_find(editor->scratch, editor->code, &editor->cfg);
+    Gaps gaps = {0};
+    for (const SetInactive *idiom = idioms.items; idiom < idioms.items + idioms.count; idiom++) {
+        Gap *last = gaps.count ? &gaps.items[gaps.count - 1] : NULL;
+        if (idiom->fate != SCC_LOST)
+            continue;
+        if (last && editor->cfg.block_of[last->after] == editor->cfg.block_of[idiom->open] &&
+            !accessed_between(editor, last->after, idiom->open, ACCESS_READ | ACCESS_WRITE, REG_SCC, 1))
+            last->after = idiom->close;
+        else
+            *PUSH(editor->scratch, &gaps) =
+                (Gap){.before = idiom->open, .after = idiom->close, .producer = idiom->producer};
+    }
+    return gaps;
+}
+
+// Inserts the free places. One in front of an instruction takes over the branches to it.
+static void make_room(Editor *editor, Gaps *gaps) {
+    Code *code = editor->code;
+    uint32_t count = code->count + 2 * (uint32_t)gaps->count;
+    Inst *insts = NEW(editor->kept, Inst, count);
+    Site *sites = NEW_RAW(editor->kept, Site, count);
+    uint32_t *moved = NEW_RAW(editor->scratch, uint32_t, code->count);
+    Gap *gap = gaps->items;
+    for (uint32_t index = 0, place = 0; index < code->count; index++) {
+        bool in_gap = gap < gaps->items + gaps->count;
+        moved[index] = place;
+        if (in_gap && gap->before == index)
+            sites[place++] = code->sites[index];
+        insts[place] = code->insts[index];
+        sites[place] = code->sites[index];
+        if (place++ != moved[index])
+            sites[place - 1].flags &= (uint8_t)~SITE_ENTRY;
+        if (in_gap && gap->after == index) {
+            gap->before = moved[gap->before];
+            gap++->after = place;
+            sites[place++] = code->sites[index];
+        }
+    }
+    for (uint32_t place = 0; place < count; place++)
+        if (sites[place].target != NO_INDEX)
+            sites[place].target = moved[sites[place].target];
+    for (PcRelative *reference = code->pc_relatives; reference < code->pc_relatives + code->pc_relative_count;
+         reference++) {
+        uint32_t *indexes[] = {&reference->base, &reference->low, &reference->high, &reference->target};
+        for (size_t each = 0; each < COUNT_OF(indexes); each++)
+            *indexes[each] = *indexes[each] == NO_INDEX ? NO_INDEX : moved[*indexes[each]];
+    }
+    for (gap = gaps->items; gap < gaps->items + gaps->count; gap++)
+        gap->producer = moved[gap->producer];
+    editor->last_entry = moved[editor->last_entry];
+    code->insts = insts;
+    code->sites = sites;
+    code->count = count;
+    cfg_build(editor->kept, code, &editor->cfg);
+}
+
+static bool move_producer(Editor *editor, const Gap *gap) {
+    const Inst *producer = &editor->code->insts[gap->producer];
+    if (gap->producer > gap->before || editor->cfg.block_of[gap->producer] != editor->cfg.block_of[gap->before] ||
+        accessed_between(editor, gap->producer, gap->after, ACCESS_READ, REG_SCC, 1))
+        return false;
+    for (const Operand *operand = producer->operands; operand < producer->operands + producer->operand_count;
+         operand++) {
+        Access conflict = operand_writes(operand) ? ACCESS_READ | ACCESS_WRITE : ACCESS_WRITE;
+        bool is_its_scc = operand->reg == REG_SCC && !operand_reads(operand);
+        if (operand->kind == OPERAND_REGISTER && !is_its_scc &&
+            accessed_between(editor, gap->producer, gap->after, conflict, operand->reg, operand->count))
+            return false;
+    }
+    Change changes[] = {deletion(gap->producer), {gap->after, *producer}};
+    return producer->op != OP_none && gate_apply(editor, RULE_REPAIR_BY_MOVING, changes, COUNT_OF(changes));
+}
+
+// A kernel owns all that its descriptor allocates. Another function may only use what it overwrites anyway.
+static bool is_ours(const Editor *editor, unsigned reg) {
+    const Kernel *kernel = editor->function->kernel;
+    if (regset_has(&editor->slots.written, reg))
+        return reg_is_plain_scalar(reg);
+    return kernel && reg < ADDRESSABLE_SGPRS && (!kernel->sgprs || reg + RESERVED_SGPRS < kernel->sgprs);
+}
+
+static void note_dead(void *context, const Liveness *liveness, uint32_t index) {
+    Gap *gap = ((Gap **)context)[index];
+    for (unsigned reg = 0; gap && reg_is_plain_scalar(reg); reg++)
+        if (liveness_is_dead(liveness, reg, 1))
+            regset_add(&gap->dead, reg);
+}
+
+static void find_dead(Editor *editor, const Gaps *gaps) {
+    Gap **opened_at = NEW(editor->scratch, Gap *, editor->code->count);
+    for (Gap *gap = gaps->items; gap < gaps->items + gaps->count; gap++)
+        opened_at[gap->before + 1] = gap;
+    Values values;
+    values_find(editor->scratch, editor->code, &editor->cfg, &editor->slots, 0, &values);
+    Liveness liveness = {.code = editor->code, .cfg = &editor->cfg, .values = &values};
+    liveness_sweep(editor->scratch, &liveness, note_dead, (void *)opened_at);
+}
+
+static RegSet find_loaded(const Code *code) {
+    RegSet loaded = {0};
+    for (const Inst *inst = code->insts; inst < code->insts + code->count; inst++)
+        for (unsigned position = 0;
+             inst_unit(inst) != UNIT_SALU && inst_unit(inst) != UNIT_VALU && position < inst->dest_count; position++)
+            if (operand_writes(&inst->operands[position]))
+                regset_add_range(&loaded, inst->operands[position].reg, inst->operands[position].count);
+    return loaded;
+}
+
+// A load may still be on its way to a register that nothing will read, unless something has used the register since.
+static bool was_just_used(const Editor *editor, uint32_t before, unsigned reg) {
+    uint32_t first = editor->cfg.blocks[editor->cfg.block_of[before]].first;
+    for (uint32_t index = before; index-- > first && index + 8 * LOOK_BACK > before;) {
+        const Inst *inst = &editor->code->insts[index];
+        if (inst_accesses(inst, ACCESS_READ | ACCESS_WRITE, reg, 1))
+            return inst_unit(inst) == UNIT_SALU || inst_unit(inst) == UNIT_VALU ||
+                   !inst_accesses(inst, ACCESS_WRITE, reg, 1);
+    }
+    return false;
+}
+
+static bool save_in(Editor *editor, const Gap *gap, unsigned reg) {
+    const Target *target = &editor->code->target;
+    Change changes[] = {{.index = gap->before}, {.index = gap->after}};
+    Inst *save = &changes[0].inst;
+    Inst *restore = &changes[1].inst;
+    if (!inst_start(target, OP_s_cselect_b32, save) || !inst_start(target, OP_s_cmp_lg_u32, restore))
+        return false;
+    operand_set_register(save->operands, reg);
+    operand_set_register(&restore->operands[restore->dest_count], reg);
+    return source_set_constant(target, save, 0, 1) && source_set_constant(target, save, 1, 0) &&
+           source_set_constant(target, restore, 1, 0) &&
+           gate_apply(editor, RULE_REPAIR_BY_SAVING, changes, COUNT_OF(changes));
+}
+
+static void save_scc(Editor *editor, const Gap *gap, const RegSet *loaded) {
+    for (unsigned reg = regset_next(&gap->dead, 0); reg < REG_COUNT; reg = regset_next(&gap->dead, reg + 1))
+        if (is_ours(editor, reg) &&
+            !accessed_between(editor, gap->before, gap->after, ACCESS_READ | ACCESS_WRITE, reg, 1) &&
+            (!regset_has(loaded, reg) || was_just_used(editor, gap->before, reg)) && save_in(editor, gap, reg))
+            return;
+}
+
+void repair_set_inactive(Editor *editor) {
+    if (!editor_runs(editor, PASS_SET_INACTIVE) || !editor->options->repair)
+        return;
+    Gaps gaps = find_gaps(editor);
+    if (!gaps.count)
+        return;
+    make_room(editor, &gaps);
+    // Producers move first, since that changes which registers are free.
+    size_t left = 0;
+    for (const Gap *gap = gaps.items; gap < gaps.items + gaps.count; gap++)
+        if (!move_producer(editor, gap))
+            gaps.items[left++] = *gap;
+    gaps.count = left;
+    if (!gaps.count)
+        return;
+    find_dead(editor, &gaps);
+    RegSet loaded = find_loaded(editor->code);
+    for (const Gap *gap = gaps.items; gap < gaps.items + gaps.count; gap++)
+        save_scc(editor, gap, &loaded);
+}
+
+size_t count_lost_scc(Editor *editor) {
+    SetInactiveList idioms = set_inactive_find(editor->scratch, editor->code, &editor->cfg);
+    size_t count = 0;
+    for (size_t each = 0; each < idioms.count; each++)
+        count += idioms.items[each].fate == SCC_LOST;
+    return count;
+}
+
+static void warn(Editor *editor, const SetInactive *idiom, const char *obstacle) {
+    const Code *code = editor->code;
+    const char *reader = journal_text(editor, idiom->reader);
+    uint64_t reader_address = code->address + code->sites[idiom->reader].offset;
+    Warning *warning = PUSH(editor->kept, &editor->warnings);
+    *warning = (Warning){idiom->fate == SCC_LOST && editor->options->repair,
+                         code->address + code->sites[idiom->open].offset, NULL};
+    if (idiom->fate == SCC_LOST)
+        warning->text = arena_format(editor->kept,
+                                     "set-inactive overwrites the SCC of `%s` before `%s` at 0x%" PRIx64
+                                     " reads it; not repaired: %s",
+                                     journal_text(editor, idiom->producer), reader, reader_address,
+                                     editor->options->repair ? obstacle : "repairs are turned off");
+    else
+        warning->text = arena_format(
+            editor->kept,
+            "`%s` at 0x%" PRIx64
+            " reads the SCC that set-inactive wrote; whether that is meant is unclear, so it is left as it is",
+            reader, reader_address);
+}
+
+bool warn_of_set_inactive(Editor *editor, const char *obstacle) {
+    SetInactiveList idioms = set_inactive_find(editor->scratch, editor->code, &editor->cfg);
+    bool any = false;
+    for (const SetInactive *idiom = idioms.items; idiom < idioms.items + idioms.count; idiom++) {
+        any |= idiom->fate != SCC_UNUSED;
+        if (idiom->fate != SCC_UNUSED && editor_runs(editor, PASS_SET_INACTIVE))
+            warn(editor, idiom, obstacle);
+    }
+    return any;
+}

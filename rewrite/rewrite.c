@@ -1,0 +1,144 @@
+#include "rewrite/rewrite.h"
+
+#include "base/parallel.h"
+#include "rewrite/function.h"
+
+#include <pthread.h>
+#include <string.h>
+
+typedef struct Rewrite {
+    const CodeObject *object;
+    const RewriteOptions *options;
+    uint8_t *image;
+    const WaveSize *wave_sizes;
+    pthread_mutex_t lock; // for all below
+    Arena *lasting;       // the caller's, for the reports
+    Arena own;
+    FunctionReport *reports;
+    FunctionPatch *patches;
+    LIST(uint64_t) references;
+} Rewrite;
+
+typedef struct FunctionTask {
+    Rewrite *rewrite;
+    size_t index;
+    Arena *work, *scratch;
+    FunctionResult result;
+} FunctionTask;
+
+static const char *copy_string(Arena *arena, const char *string) {
+    return string ? arena_copy(arena, string, strlen(string) + 1, 1) : NULL;
+}
+
+static FunctionReport copy_report(Arena *arena, FunctionReport report) {
+    Edit *edits = arena_copy(arena, report.edits, report.edit_count, sizeof(Edit));
+    for (Edit *edit = edits; edit < edits + report.edit_count; edit++) {
+        edit->before = copy_string(arena, edit->before);
+        edit->after = copy_string(arena, edit->after);
+    }
+    Warning *warnings = arena_copy(arena, report.warnings, report.warning_count, sizeof(Warning));
+    for (Warning *warning = warnings; warning < warnings + report.warning_count; warning++)
+        warning->text = copy_string(arena, warning->text);
+    report.detail = copy_string(arena, report.detail);
+    report.edits = edits;
+    report.warnings = warnings;
+    return report;
+}
+
+static FunctionPatch copy_patch(Arena *arena, const Function *function, FunctionPatch patch) {
+    if (!patch.bytes)
+        return patch;
+    patch.bytes = arena_copy(arena, patch.bytes, patch.byte_count, 1);
+    patch.new_offsets = arena_copy(arena, patch.new_offsets, patch.word_count + 1, sizeof(uint32_t));
+    patch.relocations = arena_copy(arena, patch.relocations, function->relocation_count, sizeof(Relocation));
+    patch.stale = arena_copy(arena, patch.stale, patch.stale_count, sizeof(StaleRange));
+    return patch;
+}
+
+static bool keep_result(void *context, Error *error) {
+    (void)error;
+    const FunctionTask *task = context;
+    Rewrite *rewrite = task->rewrite;
+    rewrite->reports[task->index] = copy_report(rewrite->lasting, task->result.report);
+    rewrite->patches[task->index] =
+        copy_patch(&rewrite->own, &rewrite->object->functions[task->index], task->result.patch);
+    for (size_t each = 0; each < task->result.references.count; each++)
+        *PUSH(&rewrite->own, &rewrite->references) = task->result.references.items[each];
+    return true;
+}
+
+static bool work_on_function(void *context, Error *error) {
+    FunctionTask *task = context;
+    Rewrite *rewrite = task->rewrite;
+    FunctionJob job = {rewrite->object, &rewrite->object->functions[task->index], rewrite->wave_sizes[task->index],
+                       rewrite->options};
+    rewrite_function(task->work, task->scratch, &job, &task->result);
+    pthread_mutex_lock(&rewrite->lock);
+    bool kept = arena_run_both(rewrite->lasting, &rewrite->own, keep_result, task, error);
+    pthread_mutex_unlock(&rewrite->lock);
+    return kept;
+}
+
+static bool run_function_task(void *context, size_t index, Arena *work, Error *error) {
+    FunctionTask task = {.rewrite = context, .index = index, .work = work, .scratch = arena_twin(work)};
+    return arena_run(task.scratch, work_on_function, &task, error) ||
+           fail_in(error, "%s", task.rewrite->object->functions[index].name);
+}
+
+static void leave_alone(Rewrite *rewrite, size_t index, const char *reason) {
+    report_withdraw(rewrite->lasting, &rewrite->reports[index], OUTCOME_LEFT_ALONE, reason, NULL);
+    rewrite->patches[index] = (FunctionPatch){0};
+}
+
+// Only entries keep their addresses, so a function that other code reaches anywhere else must stay as it is.
+static void protect_reference(Rewrite *rewrite, uint64_t address) {
+    const CodeObject *object = rewrite->object;
+    size_t after = 0;
+    for (size_t high = object->function_count; after < high;) {
+        size_t middle = after + (high - after) / 2;
+        if (object->functions[middle].address < address)
+            after = middle + 1;
+        else
+            high = middle;
+    }
+    if (!after)
+        return;
+    const Function *function = &object->functions[after - 1];
+    uint64_t offset = address - function->address;
+    bool is_entry = false;
+    for (uint32_t entry = 0; entry < function->entry_count; entry++)
+        is_entry |= function->entries[entry] == offset;
+    if (!is_entry && offset < rewrite->patches[after - 1].byte_count)
+        leave_alone(rewrite, after - 1, "other code refers to an address inside it");
+}
+
+static bool rewrite_all(void *context, Error *error) {
+    Rewrite *rewrite = context;
+    const CodeObject *object = rewrite->object;
+    size_t count = object->function_count;
+    rewrite->reports = NEW(rewrite->lasting, FunctionReport, count);
+    rewrite->patches = NEW(&rewrite->own, FunctionPatch, count);
+    rewrite->wave_sizes =
+        wave_sizes_find(&rewrite->own, &object->target, object->functions, count, rewrite->options->wave_size);
+    if (!parallel_for(rewrite->options->threads, count, run_function_task, rewrite, error))
+        return false;
+    for (size_t each = 0; each < rewrite->references.count; each++)
+        protect_reference(rewrite, rewrite->references.items[each]);
+    const char **refusals = NEW(&rewrite->own, const char *, count);
+    if (!object_patch(object, rewrite->patches, rewrite->options->threads, rewrite->image, refusals, error))
+        return false;
+    for (size_t index = 0; index < count; index++)
+        if (refusals[index])
+            leave_alone(rewrite, index, refusals[index]);
+    return true;
+}
+
+bool rewrite_object(Arena *arena, const CodeObject *object, const RewriteOptions *options, uint8_t *image,
+                    FunctionReport **reports, Error *error) {
+    Rewrite rewrite = {.object = object, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER, .lasting = arena};
+    rewrite.image = image;
+    bool succeeded = arena_run_both(arena, &rewrite.own, rewrite_all, &rewrite, error);
+    arena_free(&rewrite.own);
+    *reports = rewrite.reports;
+    return succeeded;
+}

@@ -1,0 +1,31 @@
+#include "rewrite/rules.h"
+
+static const struct {
+    const char *name;
+    Pass pass;
+} rules[RULE_COUNT] = {
+#define RULE(id, name, pass) {name, pass},
+    RULES(RULE)
+#undef RULE
+};
+
+_Static_assert((int)RULE_COUNT <= (int)MAX_RULES, "a report has room for every rule");
+
+static const struct {
+    const char *name, *summary;
+} passes[PASS_COUNT + 1] = {
+    [PASS_SET_INACTIVE] = {"set-inactive", "shorten set-inactive, and repair the SCC that it loses"},
+    [PASS_FOLD] = {"fold", "fold constants, pick shorter encodings, delete dead and repeated work"},
+    [PASS_EXEC] = {"exec", "remove copies, saves and restores of EXEC"},
+    [PASS_COPIES] = {"copies", "read and write registers directly instead of through copies"},
+    [PASS_WAITS] = {"waits", "delete idle waits and merge neighbouring ones"},
+    [PASS_BRANCHES] = {"branches", "delete, invert and thread branches; delete unreachable code"},
+    [PASS_PAIRS] = {"pairs", "join neighbours into a 64-bit move or a VOPD pair"},
+    [PASS_UPKEEP] = {"upkeep", "keep s_delay_alu and loop alignment true"},
+};
+
+const char *pass_name(Pass pass) { return passes[pass].name; }
+const char *pass_summary(Pass pass) { return passes[pass].summary; }
+unsigned rule_count(void) { return RULE_COUNT; }
+const char *rule_name(unsigned rule) { return rules[rule].name; }
+Pass rule_pass(unsigned rule) { return rules[rule].pass; }

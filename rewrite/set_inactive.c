@@ -1,0 +1,168 @@
+// Shorter forms of set-inactive. Each leaves SCC as the input does.
+#include "analysis/set_inactive.h"
+#include "isa/build.h"
+#include "isa/constants.h"
+#include "rewrite/passes.h"
+
+enum { MAX_SPAN = 24 };
+
+static bool is_lane_move(const Inst *inst) {
+    return inst_meaning(inst) == MEANS_MOVE && inst_unit(inst) == UNIT_VALU && inst_is_plain(inst) &&
+           !operand_overlaps(inst_source(inst, 0), REG_EXEC, 2) && inst_source(inst, 0)->kind != OPERAND_SPECIAL;
+}
+
+static bool only_moves_between(const Code *code, uint32_t after, uint32_t before) {
+    for (uint32_t index = after + 1; index < before; index++)
+        if (code->insts[index].op != OP_none && !is_lane_move(&code->insts[index]))
+            return false;
+    return true;
+}
+
+static bool masks_untouched_between(const Editor *editor, uint32_t after, uint32_t before) {
+    return !accessed_between(editor, after, before, ACCESS_READ | ACCESS_WRITE, REG_EXEC, REG_SCC + 1 - REG_EXEC);
+}
+
+// Moves for the active lanes that stand between two idioms go in front of both: they touch other lanes than the
+// idioms' own.
+static bool merge(Editor *editor, const SetInactive *first, const SetInactive *second) {
+    const Code *code = editor->code;
+    Change changes[MAX_SPAN] = {deletion(first->close), deletion(second->open)};
+    if (editor->cfg.block_of[first->close] != editor->cfg.block_of[second->open])
+        return false;
+    if (masks_untouched_between(editor, first->close, second->open))
+        return gate_apply(editor, RULE_MERGE_SET_INACTIVE, changes, 2);
+    if (!only_moves_between(code, first->open, first->close) || !only_moves_between(code, first->close, second->open))
+        return false;
+    size_t count = 0;
+    for (uint32_t index = first->open; index <= second->open; index = next_live(code, index + 1)) {
+        if (count == MAX_SPAN)
+            return false;
+        changes[count++] = deletion(index);
+    }
+    size_t placed = 0;
+    for (uint32_t index = next_live(code, first->close + 1); index < second->open; index = next_live(code, index + 1))
+        changes[placed++].inst = code->insts[index];
+    for (uint32_t index = first->open; index < first->close; index = next_live(code, index + 1))
+        changes[placed++].inst = code->insts[index];
+    return gate_apply(editor, RULE_MERGE_SET_INACTIVE, changes, count);
+}
+
+static bool enters_whole_wave(const Code *code, const Inst *inst) {
+    uint64_t bits = 0;
+    return inst_meaning(inst) == MEANS_OR && inst_has(inst, IS_SAVEEXEC) && operand_writes(inst->operands) &&
+           inst->operands[0].count == code->target.wave_size / 32 && source_constant(&code->target, inst, 0, &bits) &&
+           bits == UINT64_MAX >> (64 - code->target.wave_size);
+}
+
+// The s_or_saveexec -1 that is next to touch EXEC or SCC, or NO_INDEX.
+static uint32_t find_whole_wave(const Editor *editor, const SetInactive *idiom) {
+    const Code *code = editor->code;
+    uint32_t end = editor->cfg.blocks[editor->cfg.block_of[idiom->close]].end;
+    for (uint32_t index = next_live(code, idiom->close + 1); index < end; index = next_live(code, index + 1)) {
+        if (enters_whole_wave(code, &code->insts[index]))
+            return index;
+        if (!masks_untouched_between(editor, index - 1, index + 1))
+            break;
+    }
+    return NO_INDEX;
+}
+
+// Makes a source of `select` one word of what the move copies.
+static bool take_word(const Target *target, Inst *select, unsigned source, const Inst *move, unsigned word) {
+    uint64_t bits = 0;
+    if (!operand_reads(inst_source(move, 0)))
+        return source_constant(target, move, 0, &bits) &&
+               source_set_constant(target, select, source, (uint32_t)(bits >> 32 * word));
+    operand_set_register(&select->operands[select->dest_count + source], inst_source(move, 0)->reg + word);
+    return true;
+}
+
+// The move among those just before the idiom that gives the active lanes the same registers, if its source is still
+// there after the idiom and nothing between needs its result.
+static uint32_t find_active_move(const Editor *editor, const SetInactive *idiom, uint32_t inactive) {
+    const Code *code = editor->code;
+    const Operand *dest = code->insts[inactive].operands;
+    uint32_t active = writer_in_block(editor, idiom->open, dest->reg, dest->count);
+    if (active == NO_INDEX || !is_lane_move(&code->insts[active]) || !only_moves_between(code, active, idiom->open) ||
+        code->insts[active].operands[0].reg != dest->reg || code->insts[active].operands[0].count != dest->count ||
+        accessed_between(editor, active, inactive, ACCESS_READ | ACCESS_WRITE, dest->reg, dest->count))
+        return NO_INDEX;
+    const Operand *source = inst_source(&code->insts[active], 0);
+    return operand_reads(source) &&
+                   accessed_between(editor, active, idiom->close, ACCESS_WRITE, source->reg, source->count)
+               ? NO_INDEX
+               : active;
+}
+
+typedef struct Selection {
+    Inst selects[MAX_SPAN];
+    size_t select_count;
+    Change changes[2 * MAX_SPAN];
+    size_t change_count;
+} Selection;
+
+// One v_cndmask for each word of the move. `active` is NULL where the active lanes keep what they have.
+static bool add_selects(const Target *target, Selection *selection, const Inst *inactive, const Inst *active,
+                        unsigned mask) {
+    size_t count = selection->select_count;
+    for (unsigned word = 0; word < inactive->operands[0].count; word++) {
+        Inst *select = &selection->selects[count];
+        if (count++ == MAX_SPAN - 2 || !inst_start(target, OP_v_cndmask_b32, select))
+            return false;
+        operand_set_register(&select->operands[0], inactive->operands[0].reg + word);
+        operand_set_register(&select->operands[2], inactive->operands[0].reg + word);
+        operand_set_register(&select->operands[3], mask);
+        if (!take_word(target, select, 0, inactive, word) || (active && !take_word(target, select, 1, active, word)) ||
+            !inst_fit(target, select))
+            return false;
+    }
+    selection->select_count = count;
+    return true;
+}
+
+// With the saveexec first, the old EXEC that it saves selects between the two values in all lanes at once.
+static bool select_instead(Editor *editor, const SetInactive *idiom) {
+    const Code *code = editor->code;
+    uint32_t whole_wave = find_whole_wave(editor, idiom);
+    if (whole_wave == NO_INDEX || !only_moves_between(code, idiom->open, idiom->close))
+        return false;
+    const Operand *mask = code->insts[whole_wave].operands;
+    if (!gate_may_write_early(editor, idiom->open, whole_wave, mask->reg, mask->count))
+        return false;
+    Selection selection = {.changes = {{idiom->open, code->insts[whole_wave]}, deletion(whole_wave)},
+                           .change_count = 2};
+    for (uint32_t index = next_live(code, idiom->open + 1); index < idiom->close; index = next_live(code, index + 1)) {
+        uint32_t active = find_active_move(editor, idiom, index);
+        const Inst *inactive = &code->insts[index];
+        if (active != NO_INDEX && !inst_accesses(&code->insts[active], ACCESS_READ, mask->reg, mask->count) &&
+            add_selects(&code->target, &selection, inactive, &code->insts[active], mask->reg))
+            selection.changes[selection.change_count++] = deletion(active);
+        else if (!add_selects(&code->target, &selection, inactive, NULL, mask->reg))
+            return false;
+    }
+    // The selects take the places of the idiom's other instructions, and if need be of the saveexec behind them.
+    size_t placed = 0;
+    for (uint32_t index = next_live(code, idiom->open + 1); index <= idiom->close; index = next_live(code, index + 1))
+        selection.changes[selection.change_count++] =
+            placed < selection.select_count ? (Change){index, selection.selects[placed++]} : deletion(index);
+    if (placed < selection.select_count && whole_wave == next_live(code, idiom->close + 1))
+        selection.changes[1].inst = selection.selects[placed++];
+    return placed == selection.select_count &&
+           gate_apply(editor, RULE_SELECT_INACTIVE, selection.changes, selection.change_count);
+}
+
+void shorten_set_inactive(Editor *editor) {
+    if (!editor_runs(editor, PASS_SET_INACTIVE))
+        return;
+    SetInactiveList idioms = set_inactive_find(editor->scratch, editor->code, &editor->cfg);
+    bool merged = false;
+    for (size_t each = 0; each + 1 < idioms.count; each++) {
+        // A merge moves the instructions of both, so what became of them is left for the next round.
+        if (merge(editor, &idioms.items[each], &idioms.items[each + 1])) {
+            merged = true;
+            each++;
+        }
+    }
+    for (size_t each = 0; each < idioms.count && !merged; each++)
+        select_instead(editor, &idioms.items[each]);
+}

@@ -31,7 +31,8 @@ def complaints(path):
 
 def places(path, addresses):
     """For each address, its function, file, line and column at each level of inlining."""
-    answers = output_of("llvm-symbolizer-22", "--no-demangle", f"--obj={path}", text="".join(f"{a}\n" for a in addresses))
+    questions = "".join(f"{address}\n" for address in addresses)
+    answers = output_of("llvm-symbolizer-22", "--no-demangle", f"--obj={path}", text=questions)
     stacks = answers.split("\n\n")[:-1]
     if len(stacks) != len(addresses):
         raise ValueError(f"llvm-symbolizer cannot read {path}")
@@ -61,7 +62,8 @@ def pair_addresses(before, after):
 def moved_places(original, rewritten, pairs):
     before = places(original, [old for old, _ in pairs])
     after = places(rewritten, [new for _, new in pairs])
-    return [f"{old:#x} was {was!r}, and {new:#x} is {now!r}" for (old, new), was, now in zip(pairs, before, after) if was != now]
+    rows = zip(pairs, before, after)
+    return [f"{old:#x} was {was!r}, and {new:#x} is {now!r}" for (old, new), was, now in rows if was != now]
 
 
 def new_complaints(original, rewritten):
@@ -82,7 +84,7 @@ def main(paths):
     failed = False
     for original, rewritten in zip(paths[::2], paths[1::2]):
         count, problems = check(original, rewritten)
-        print(f"{original}: {count} memory instructions, {len(problems)} problems", *problems[:10], sep="\n  ", flush=True)
+        print(f"{original}: {count} memory instructions, {len(problems)} problems", *problems[:10], sep="\n  ")
         failed |= bool(problems)
     return int(failed)
 

@@ -11,6 +11,7 @@ from support import DATA, assemble, compile_opencl, link, run, scratch, tool
 
 PROGRAM = DATA / "programs" / "debug.cl"
 RANGE = re.compile(r"\[0x([0-9a-f]+), 0x([0-9a-f]+)\)(?:: (.*))?")
+ENTRY = re.compile(r"^(0x[0-9a-f]+):( +)DW_TAG_(.*?)\n\n", re.M | re.S)
 VGPR0 = 256
 SHF_COMPRESSED = 0x800
 
@@ -20,7 +21,8 @@ class Scrambled:
 
     def __init__(self, path, delete=6, insert=0, stale=0, seed=1):
         self.path = scratch(path.name)
-        lines = [line.split(" ", 2) for line in tool("scramble", path, self.path, seed, delete, insert, stale).stdout.splitlines()]
+        printed = tool("scramble", path, self.path, seed, delete, insert, stale).stdout
+        lines = [line.split(" ", 2) for line in printed.splitlines()]
         self.words = [(int(old), int(new)) for kind, old, new in lines if kind == "word"]
         self.stale = [(int(start), *map(int, rest.split())) for kind, start, rest in lines if kind == "stale"]
         self.refusals = {name: reason for kind, name, reason in lines if kind == "refused"}
@@ -31,10 +33,10 @@ def dump(path, *options):
 
 
 def locations(path):
-    """For each entry with a location, by offset: (start, end, expression), a single one with the ranges of its scope."""
+    """By the offset of each entry: (start, end, expression). A single location gets the ranges of its scope."""
     found = {}
     scopes = []
-    for offset, indent, body in re.findall(r"^(0x[0-9a-f]+):( +)DW_TAG_(.*?)\n\n", dump(path, "--debug-info"), re.M | re.S):
+    for offset, indent, body in ENTRY.findall(dump(path, "--debug-info")):
         attributes = dict(re.findall(r"DW_AT_(\w+)\t\((.*?)\)$(?=\n +DW_AT|\Z)", body, re.M | re.S))
         ranges = [(int(start, 16), int(end, 16)) for start, end, _ in RANGE.findall(attributes.get("ranges", ""))]
         if "high_pc" in attributes:
@@ -51,7 +53,7 @@ def locations(path):
 def pieces_at(entries, address):
     """What a debugger would evaluate there: the expression of each piece that has one, by position."""
     text = next((text for start, end, text in entries if start <= address < end), "")
-    pieces = re.split(r"(?:, )?DW_OP_(?:bit_)?piece[^,]*(?:, )?", text.replace("DW_OP_nop, ", "").replace("<empty>", ""))
+    pieces = re.split(r"(?:, )?DW_OP_(?:bit_)?piece[^,]*(?:, )?", re.sub("DW_OP_nop, |<empty>", "", text))
     return {position: piece for position, piece in enumerate(pieces) if piece}
 
 
@@ -147,8 +149,8 @@ class RemappingTest(unittest.TestCase):
 
     def test_frames_follow(self):
         body = "".join(f".fill {words}, 4, 0xbf800000\n.cfi_def_cfa_offset {words}\n" for words in (3, 70, 300))
-        source = f".cfi_sections .debug_frame, .eh_frame\n.type f,@function\nf:\n.cfi_startproc\n.cfi_def_cfa 33, 0\n{body}"
-        unlinked = assemble(source + "s_endpgm\n.cfi_endproc\n.size f, .-f\n", linked=False)
+        head = ".cfi_sections .debug_frame, .eh_frame\n.type f,@function\nf:\n.cfi_startproc\n.cfi_def_cfa 33, 0\n"
+        unlinked = assemble(head + body + "s_endpgm\n.cfi_endproc\n.size f, .-f\n", linked=False)
         for original in unlinked, link(unlinked):
             scrambled = Scrambled(original)
             start = scrambled.words[0][0]
@@ -201,7 +203,7 @@ class RefusalTest(unittest.TestCase):
         self.assert_untouched(elf.save(), "limit")
 
     def test_only_the_function_without_room_is_refused(self):
-        functions = "".join(f".type {name},@function\n{name}: .fill 64, 4, 0xbf800000\n.size {name}, 256\n" for name in "ab")
+        functions = "".join(f".type {n},@function\n{n}: .fill 64, 4, 0xbf800000\n.size {n}, 256\n" for n in "ab")
         # Sequence a holds an operation of some vendor's, which cannot be encoded again.
         sequences = [
             f".byte 0, 9, 2\n.quad {name}\n.byte 1, 2, 32, 20, {extra} 2, 32, 0, 1, 1"
@@ -213,7 +215,8 @@ class RefusalTest(unittest.TestCase):
         self.assertEqual(list(scrambled.refusals), ["a"])
         start = scrambled.words[0][0]
         middle = next(new for old, new in scrambled.words if old >= start + 384)
-        rows = [int(address, 16) for address in re.findall(r"^(0x\w{16}) ", dump(scrambled.path, "--debug-line"), re.M)]
+        lines = dump(scrambled.path, "--debug-line")
+        rows = [int(address, 16) for address in re.findall(r"^(0x\w{16}) ", lines, re.M)]
         self.assertEqual(rows, [start, start + 128, start + 256, start + 256, middle, scrambled.words[-1][1] + 4])
 
 

@@ -30,7 +30,8 @@ class Elf:
     def section(self, name):
         table, count, names = self.get(40, "Q") + self.get(60, "HH")
         (strings,) = self.get(table + 64 * names + 24, "Q")
-        header = next(at for at in range(table, table + 64 * count, 64) if self.string(strings + self.get(at, "I")[0]) == name)
+        headers = range(table, table + 64 * count, 64)
+        header = next(at for at in headers if self.string(strings + self.get(at, "I")[0]) == name)
         return Section(header, *self.get(header + 16, "QQQ"))
 
     def contents(self, name):

@@ -1,9 +1,9 @@
-"""Runs each fuzz target on its seeds, on seeded mutations of them, and on the inputs that once broke it."""
+"""Runs each fuzz target on its seeds, and on seeded mutations of them."""
 
 import unittest
 
 from fuzz import seeds
-from support import BUILD, DATA, run, scratch
+from support import BUILD, run, scratch
 
 MUTATIONS = {"instructions": 300, "object": 150, "dwarf": 300, "bundles": 150, "pipeline": 10}
 

@@ -8,9 +8,12 @@ from support import DATA, FAMILIES, assemble, compile_opencl, kernel, link
 
 SMALL = """
 static inline int twice(int x) { return x > 3 ? x + x : 7; }
-__attribute__((noinline)) long f(__global int *p, long n) { long s = twice(*p); for (; n; n--) s += twice(p[n]); return s; }
+__attribute__((noinline)) long f(__global int *p, long n) {
+    long s = twice(*p); for (; n; n--) s += twice(p[n]); return s;
+}
 __kernel void k(__global int *p) { *p = f(p, p[__builtin_amdgcn_workitem_id_x()]); }
 """
+MASKED = "s_mov_b64 s[20:21], exec | s_and_b64 exec, s[20:21], vcc | v_mov_b32 v1, 2 | v_add_u32 v0, v1, v2"
 FRAMES = """.cfi_sections .debug_frame, .eh_frame
 .type f,@function
 f: .cfi_startproc | s_nop 0 | .cfi_def_cfa 64, 0 | .fill 70, 4, 0xbf800000 | .cfi_register 65, 36 | here: s_endpgm
@@ -31,11 +34,12 @@ def build(families=FAMILIES):
         assemble(FRAMES, "gfx900", "-g"),
     ]
     others = [DATA / "version2" / "scale.co", link(unlinked, "--strip-all"), *sorted((DATA / "llvm11").glob("*.co"))]
-    others.append(kernel("s_mov_b64 s[20:21], exec | s_and_b64 exec, s[20:21], vcc | v_mov_b32 v1, 2 | v_add_u32 v0, v1, v2"))
+    others.append(kernel(MASKED))
     tiny = assemble("k: s_endpgm", linked=False).read_bytes()
-    plain = bundle([(HOST_ID, b""), ("hipv4-amdgcn-amd-amdhsa--gfx900", tiny), ("hip-amdgcn-amd-amdhsa--gfx906", b"BC\xc0\xde")])
+    plain = bundle([(HOST_ID, b""), ("hipv4-amdgcn-amd-amdhsa--gfx900", tiny), ("hip--gfx906", b"BC\xc0\xde")])
     packed = [compressed(plain, version, method) for version in (1, 2, 3) for method in ("zlib", "zstd")]
-    host = host_object({".hip_fatbin": plain + bytes(9) + packed[0] + bytes(30), ".llvm.offloading": offload_binary(tiny)})
+    fatbin = plain + bytes(9) + packed[0] + bytes(30)
+    host = host_object({".hip_fatbin": fatbin, ".llvm.offloading": offload_binary(tiny)})
     code = [Elf(path).contents(".text")[:160] for path in compiled]
     return {
         "instructions": [bytes([choice]) + code[choice * len(code) // 112] for choice in range(0, 112, 3)],

@@ -304,7 +304,7 @@ static void write_results(Evaluator *evaluator, uint32_t index, const Inst *inst
             fact->held |= (uint16_t)(1U << position);
             continue;
         }
-        if (words.low && position == 0 && inst->dest_count) {
+        if (words.low && position == 0 && inst->dest_count && !inst_has(inst, IS_SAVEEXEC)) {
             unsigned holder = find_holder(evaluator, operand, words);
             fact->origin = (uint16_t)(may_be_origin(results->origin) ? results->origin : holder);
         }

@@ -14,8 +14,7 @@ static bool is_frozen(const Editor *editor, uint32_t index) {
     return (site->flags & (SITE_PC_RELATIVE | SITE_RELOCATED | SITE_INDEXED)) || index < editor->last_entry ||
            (site->flow != FLOW_NEXT && site->flow != FLOW_END &&
             (site->target == NO_INDEX || inst_meaning(&editor->code->insts[index]) != MEANS_BRANCH)) ||
-           (editor->keeps_scc && inst_accesses(&editor->code->insts[index], ACCESS_READ | ACCESS_WRITE, REG_SCC, 1)) ||
-           (editor->frozen && editor->frozen[site->offset / 4]);
+           (editor->is_evidence && editor->is_evidence[index]) || (editor->frozen && editor->frozen[site->offset / 4]);
 }
 
 static bool reads_own_result(const Inst *inst, const Operand *source) {

@@ -28,8 +28,8 @@ typedef struct Editor {
     const bool *frozen;     // NULL, or a flag for each word of the input whose instruction must stay
     const bool *is_delayed; // NULL, or for each instruction whether an s_delay_alu holds it back
     uint32_t last_entry;
-    bool may_grow;  // repairs may add bytes
-    bool keeps_scc; // SCC is in doubt, so whatever writes or reads it stays as evidence
+    bool may_grow;           // repairs may add bytes
+    const bool *is_evidence; // NULL, or for each instruction whether it bears on an SCC that is in doubt
     bool tracks_losses;
     uint32_t edit_count, hazard_refusals;
     uint32_t rule_uses[RULE_COUNT];

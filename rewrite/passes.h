@@ -8,8 +8,8 @@
 // Repairs may insert instructions, so this runs before anything remembers an index.
 void repair_set_inactive(Editor *editor);
 
-// Adds a warning for each set-inactive whose SCC is read, and returns whether there is one.
-bool warn_of_set_inactive(Editor *editor, const char *obstacle);
+// Adds a warning for each set-inactive whose SCC is read, and keeps the evidence from being edited.
+void warn_of_set_inactive(Editor *editor, const char *obstacle);
 size_t count_lost_scc(Editor *editor);
 
 void shorten_set_inactive(Editor *editor);

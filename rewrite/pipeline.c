@@ -56,9 +56,9 @@ const char *pipeline_run(Editor *editor, bool only_repairs, Layout *layout) {
     if (run(editor, repair_set_inactive))
         slots_assign(editor->code, &editor->slots);
     Alignments alignments = alignments_find(editor);
-    editor->keeps_scc = warn_of_set_inactive(editor, editor->may_grow ? "no register is free, or a hazard forbids it"
-                                                                      : "the function has no room to grow");
-    size_t lost = editor->keeps_scc ? count_lost_scc(editor) : 0;
+    warn_of_set_inactive(editor, editor->may_grow ? "no register is free, or a hazard forbids it"
+                                                  : "the function has no room to grow");
+    size_t lost = editor->is_evidence ? count_lost_scc(editor) : 0;
     if (editor->options->passes && !only_repairs)
         simplify(editor);
     if (editor->edit_count && count_lost_scc(editor) > lost)

@@ -214,13 +214,20 @@ static void warn(Editor *editor, const SetInactive *idiom, const char *obstacle)
             reader, reader_address);
 }
 
-bool warn_of_set_inactive(Editor *editor, const char *obstacle) {
-    SetInactiveList idioms = set_inactive_find(editor->scratch, editor->code, &editor->cfg);
-    bool any = false;
+void warn_of_set_inactive(Editor *editor, const char *obstacle) {
+    const Code *code = editor->code;
+    SetInactiveList idioms = set_inactive_find(editor->scratch, code, &editor->cfg);
+    bool *is_evidence = NULL;
     for (const SetInactive *idiom = idioms.items; idiom < idioms.items + idioms.count; idiom++) {
-        any |= idiom->fate != SCC_UNUSED;
-        if (idiom->fate != SCC_UNUSED && editor_runs(editor, PASS_SET_INACTIVE))
+        if (idiom->fate == SCC_UNUSED)
+            continue;
+        if (editor_runs(editor, PASS_SET_INACTIVE))
             warn(editor, idiom, obstacle);
+        is_evidence = is_evidence ? is_evidence : NEW(editor->kept, bool, code->count);
+        for (uint32_t index = idiom->open; index <= idiom->close; index++)
+            is_evidence[index] = true;
     }
-    return any;
+    for (uint32_t index = 0; is_evidence && index < code->count; index++)
+        is_evidence[index] |= inst_accesses(&code->insts[index], ACCESS_READ | ACCESS_WRITE, REG_SCC, 1);
+    editor->is_evidence = is_evidence;
 }

@@ -18,21 +18,22 @@ typedef struct Run {
     State *state;
     const Inst *inst;
     unsigned side;
+    bool is_for_both; // B reads the same terms
     uint32_t index;
     Id exec; // ALL_LANES for a scalar instruction
     unsigned write_count;
     struct {
-        Id *place, value;
+        unsigned slot;
+        Id value, lanes;
     } writes[MAX_WRITES];
 } Run;
 
 static Id *place_of(const Run *run, unsigned reg) { return state_register(run->prover, run->state, run->side, reg); }
 
 static void write_word(Run *run, unsigned reg, Id value, Id lanes) {
-    Id *place = place_of(run, reg);
-    run->writes[run->write_count].place = place;
-    run->writes[run->write_count++].value =
-        reg_is_vector(reg) ? term_choice(run->terms, lanes, value, *place, 0) : value;
+    run->writes[run->write_count].slot = run->prover->problem->slots[reg];
+    run->writes[run->write_count].value = value;
+    run->writes[run->write_count++].lanes = reg_is_vector(reg) ? lanes : ALL_LANES;
 }
 
 // `value` is a word or a pair.
@@ -61,7 +62,7 @@ static Request start_request(const Run *run, uint32_t shape, unsigned flags) {
     return (Request){.term = {.kind = TERM_OPERATION,
                               .flags = (uint8_t)(flags | (inst_unit(inst) == UNIT_SALU ? TERM_IS_SCALAR : 0)),
                               .tag = shape},
-                     .side = run->side,
+                     .side = run->is_for_both ? SIDE_COUNT : run->side,
                      .index = run->index,
                      .lanes = run->exec,
                      .destination = inst->dest_count ? register_of(inst->operands) : NO_REGISTER,
@@ -165,7 +166,7 @@ static bool run_select_lane(Run *run) {
         return false;
     Id if_set = source_value(run, 1, mask);
     Id if_clear = source_value(run, 0, mask_not(run->terms, mask));
-    write_operand(run, run->inst->operands, term_choice(run->terms, mask, if_set, if_clear, 0));
+    write_operand(run, run->inst->operands, term_choice(run->terms, mask, if_set, if_clear, NO_TERM, 0));
     return true;
 }
 
@@ -259,7 +260,7 @@ static bool is_mask_result(const Run *run, const Operand *operand) {
 // What the operands say about an operation, beside their values.
 typedef struct Layout {
     uint32_t destinations; // their modifiers, and which are read too
-    bool has_immediate, tests_exec, writes_vector, writes_scalar;
+    bool has_immediate;
 } Layout;
 
 static Layout find_layout(const Run *run) {
@@ -268,15 +269,9 @@ static Layout find_layout(const Run *run) {
     for (unsigned each = 0; each < inst->dest_count; each++) {
         const Operand *operand = &inst->operands[each];
         layout.destinations = layout.destinations << 8 | operand->modifiers | (operand_reads(operand) ? 0x80U : 0);
-        if (operand->kind == OPERAND_REGISTER && reg_is_vector(operand->reg))
-            layout.writes_vector = true;
-        else if (operand->type != TYPE_MASK)
-            layout.writes_scalar = true;
     }
     for (unsigned each = 0; each < inst->source_count; each++) {
         layout.has_immediate |= inst_source(inst, each)->kind == OPERAND_IMMEDIATE;
-        layout.tests_exec |=
-            inst_source(inst, each)->kind == OPERAND_SPECIAL && inst_source(inst, each)->reg == CODE_EXECZ;
     }
     return layout;
 }
@@ -315,18 +310,31 @@ static void add_arguments(Run *run, Request *request, const Layout *layout, bool
             add_argument(run, request, &count, each);
 }
 
+static bool is_scalar_result(const Operand *operand) {
+    return !reg_is_vector(operand->reg) && operand->type != TYPE_MASK;
+}
+
+// Whether each lane of a vector instruction reads only itself, and only if it is active.
+static bool is_lane_by_lane(const Inst *inst) {
+    if (inst_has(inst, READS_ALL_LANES | WRITES_ALL_LANES) || (inst->form & FORM_DPP) ||
+        (inst->dest_count && is_scalar_result(inst->operands)))
+        return false;
+    for (unsigned each = 0; each < inst->source_count; each++)
+        if (inst_source(inst, each)->kind == OPERAND_SPECIAL && inst_source(inst, each)->reg == CODE_EXECZ)
+            return false;
+    return true;
+}
+
 static Id unknown_operation(Run *run) {
     const Inst *inst = run->inst;
     Layout layout = find_layout(run);
     unsigned op = inst->form ? inst->op : canonical_opcode(run->prover->problem, inst->op);
     Request request = start_request(run, shape_of(run, op & (CANONICAL_COMMUTES - 1), &layout),
                                     op & CANONICAL_COMMUTES ? TERM_COMMUTES : 0);
-    if (inst_unit(inst) == UNIT_VALU) {
-        if (inst_has(inst, READS_ALL_LANES | WRITES_ALL_LANES) || (inst->form & FORM_DPP) || layout.writes_scalar ||
-            layout.tests_exec) {
-            request.term.flags |= TERM_READS_ALL | (layout.writes_scalar && !layout.writes_vector ? TERM_IS_SCALAR : 0);
-            request.lanes = ALL_LANES;
-        }
+    if (inst_unit(inst) == UNIT_VALU && !is_lane_by_lane(inst)) {
+        request.term.flags |=
+            TERM_READS_ALL | (inst->dest_count == 1 && is_scalar_result(inst->operands) ? TERM_IS_SCALAR : 0);
+        request.lanes = ALL_LANES;
     }
     add_arguments(run, &request, &layout, op & CANONICAL_EXCHANGED);
     return operation_term(run->prover, run->state, &request);
@@ -340,7 +348,7 @@ static void write_result_word(Run *run, const Operand *operand, unsigned word, I
     }
     if (!operand_reads(operand) && run->exec != ALL_LANES) {
         Term outside = {.kind = TERM_OPERATION, .tag = SHAPE_OUTSIDE, .args = {value, *place_of(run, reg)}};
-        value = term_choice(run->terms, run->exec, value, term_intern(run->terms, &outside), 0);
+        value = term_choice(run->terms, run->exec, value, term_intern(run->terms, &outside), NO_TERM, 0);
     }
     write_word(run, reg, value, ALL_LANES);
 }
@@ -388,14 +396,29 @@ static void run_pair(Run *run, const Inst *pair) {
     run->inst = pair;
 }
 
-void compute(Prover *prover, State *state, unsigned side, uint32_t index) {
-    const Problem *problem = prover->problem;
-    const Inst *inst = &problem->sides[side].code.insts[index];
+static void commit(const Run *run) {
+    Id *own = run->state->registers[run->side];
+    Id *other = run->state->registers[1 - run->side];
+    for (unsigned each = 0; each < run->write_count; each++) {
+        unsigned slot = run->writes[each].slot;
+        Id value = run->writes[each].value;
+        Id lanes = run->writes[each].lanes;
+        Id old = own[slot];
+        own[slot] = lanes == ALL_LANES ? value : term_choice(run->terms, lanes, value, old, other[slot], 0);
+        if (run->is_for_both)
+            other[slot] =
+                other[slot] == old ? own[slot] : term_choice(run->terms, lanes, value, other[slot], own[slot], 0);
+    }
+}
+
+static void run_instruction(Prover *prover, State *state, unsigned side, uint32_t index, bool is_for_both) {
+    const Inst *inst = &prover->problem->sides[side].code.insts[index];
     Run run;
     run.prover = prover;
     run.terms = &prover->terms;
     run.state = state;
     run.side = side;
+    run.is_for_both = is_for_both;
     run.index = index;
     run.exec = inst_unit(inst) == UNIT_VALU ? state_exec(prover, state, side) : ALL_LANES;
     run.write_count = 0;
@@ -403,8 +426,49 @@ void compute(Prover *prover, State *state, unsigned side, uint32_t index) {
         run_pair(&run, inst);
     else
         run_single(&run, inst);
-    const Id *kept = side == SIDE_A && problem->keeps_scc && problem->keeps_scc[index] ? place_of(&run, REG_SCC) : NULL;
-    for (unsigned each = 0; each < run.write_count; each++)
-        if (run.writes[each].place != kept)
-            *run.writes[each].place = run.writes[each].value;
+    commit(&run);
+}
+
+void compute(Prover *prover, State *state, unsigned side, uint32_t index) {
+    Id *scc = state_register(prover, state, side, REG_SCC);
+    Id before = *scc;
+    run_instruction(prover, state, side, index, false);
+    if (side == SIDE_A && prover->problem->keeps_scc && prover->problem->keeps_scc[index])
+        *scc = before;
+}
+
+// Whether the instruction's results would be the same terms on both sides.
+static bool reads_same_terms(Prover *prover, const State *state, const Inst *inst) {
+    bool sees_old_lanes = inst_has(inst, WRITES_ALL_LANES);
+    for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++) {
+        if (operand->kind != OPERAND_REGISTER || !((operand->access & ACCESS_READ) || sees_old_lanes))
+            continue;
+        const Id *a = state_register(prover, state, SIDE_A, operand->reg);
+        const Id *b = state_register(prover, state, SIDE_B, operand->reg);
+        for (unsigned word = 0; word < operand->count; word++) {
+            if (a[word] == b[word])
+                continue;
+            const Term *first = term_at(&prover->terms, a[word]);
+            const Term *second = term_at(&prover->terms, b[word]);
+            if (first->kind != TERM_CHOICE || second->kind != TERM_CHOICE || first->args[0] != second->args[0] ||
+                first->args[1] != second->args[1] || !reg_is_vector(operand->reg) || !is_lane_by_lane(inst))
+                return false;
+            Id lanes = first->args[0];
+            if (lanes != state_exec(prover, state, SIDE_A))
+                return false;
+        }
+    }
+    return true;
+}
+
+void compute_both(Prover *prover, State *state, uint32_t index) {
+    const Problem *problem = prover->problem;
+    state->log_from = state->log_to;
+    if (!problem->keeps_scc && reads_same_terms(prover, state, &problem->sides[SIDE_A].code.insts[index])) {
+        run_instruction(prover, state, SIDE_A, index, true);
+    } else {
+        compute(prover, state, SIDE_A, index);
+        compute(prover, state, SIDE_B, state->position);
+    }
+    problem->partners[state->position] = index;
 }

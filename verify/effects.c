@@ -196,8 +196,8 @@ static void overwrite(const Effect *effect, unsigned reg_a, unsigned reg_b, Id l
     Id symbol = fresh_symbol(prover, effect->index[SIDE_A], reg_a);
     bool were_same = *a == *b;
     lanes = reg_is_vector(reg_a) ? lanes : ALL_LANES;
-    *a = term_choice(&prover->terms, lanes, symbol, *a, 0);
-    *b = were_same ? *a : term_choice(&prover->terms, lanes, symbol, *b, 0);
+    *a = term_choice(&prover->terms, lanes, symbol, *a, NO_TERM, 0);
+    *b = were_same ? *a : term_choice(&prover->terms, lanes, symbol, *b, *a, 0);
 }
 
 static void overwrite_slots(const Effect *effect, uint32_t first, uint32_t end, Id lanes) {

@@ -16,7 +16,7 @@ typedef struct Encoded {
 } Encoded;
 
 static Encoded encoded(const Side *side, uint32_t index) {
-    return (Encoded){side->function->bytes + side->code.sites[index].offset, side->code.insts[index].size};
+    return (Encoded){side_bytes(side, index), side->code.insts[index].size};
 }
 
 static int by_bytes(const void *first, const void *second) {
@@ -33,14 +33,6 @@ static const Encoded *sort_instructions(Arena *arena, const Side *side) {
     return sorted;
 }
 
-static bool is_unchanged(const Problem *problem, uint32_t index_b, uint32_t index_a) {
-    if (index_a >= problem->sides[SIDE_A].code.count)
-        return false;
-    Encoded a = encoded(&problem->sides[SIDE_A], index_a);
-    Encoded b = encoded(&problem->sides[SIDE_B], index_b);
-    return a.size == b.size && memcmp(a.bytes, b.bytes, 4) == 0 && (a.size == 4 || by_bytes(&a, &b) == 0);
-}
-
 // B may keep an illegal instruction that A has.
 static bool is_legal(const Problem *problem, Proof *proof) {
     const Side *a = &problem->sides[SIDE_A];
@@ -49,7 +41,8 @@ static bool is_legal(const Problem *problem, Proof *proof) {
     uint32_t partner = NO_INDEX;
     for (uint32_t index = 0; index < b->code.count; index++) {
         partner = problem->partners[index] != NO_INDEX ? problem->partners[index] : partner + 1;
-        if (is_unchanged(problem, index, partner) || b->cfg.blocks[b->cfg.block_of[index]].rank == NO_INDEX)
+        if ((partner < a->code.count && sides_have_same_bytes(problem->sides, partner, index)) ||
+            b->cfg.blocks[b->cfg.block_of[index]].rank == NO_INDEX)
             continue;
         const char *why = inst_illegality(problem->target, &b->code.insts[index]);
         if (!why)

@@ -165,6 +165,8 @@ Id operation_term(Prover *prover, State *state, const Request *request) {
     if (request->side == SIDE_B)
         return match(prover, state, request);
     Id operation = intern_sorted(&prover->terms, request->term);
+    if (request->side == SIDE_COUNT)
+        return operation;
     *PUSH(prover->problem->arena, &prover->log) =
         (Logged){operation, request->index, request->destination, needs_sorting(&request->term)};
     state->log_to = (uint32_t)prover->log.count;

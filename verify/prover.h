@@ -90,6 +90,7 @@ typedef struct Problem {
     const WaitCounts *needed_waits; // of A
     const bool *keeps_scc;          // for A's instructions, or NULL: the repairs
     bool is_racy;                   // B may see a register before a load has filled it
+    bool is_hasty;                  // B keeps pace with A wherever their instructions look the same
     bool is_thorough;               // the solver forgets nothing about loops
     Guess *withdrawn;               // sorted
     size_t withdrawn_count;
@@ -163,6 +164,9 @@ Id operand_argument(Prover *prover, const State *state, unsigned side, const Ins
 
 void compute(Prover *prover, State *state, unsigned side, uint32_t index);
 
+// A's instruction, and B's next one, which has the same bytes.
+void compute_both(Prover *prover, State *state, uint32_t index);
+
 // ---- fold.c
 
 // The table of mask_bitwise for a Meaning, or -1.
@@ -176,7 +180,7 @@ Id fold(Terms *terms, Id operation, unsigned words);
 // An operation as an instruction spells it.
 typedef struct Request {
     Term term;
-    unsigned side;
+    unsigned side; // SIDE_COUNT for both at once
     uint32_t index;
     Id lanes; // where its result matters
     uint16_t destination;

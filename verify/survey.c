@@ -6,7 +6,7 @@
 enum { MAX_INTERLEAVED = 32 };
 
 LoadResult side_load(Arena *arena, const Target *target, const Function *function, Side *side) {
-    *side = (Side){.function = function};
+    *side = (Side){.function = function, .misaligned = NO_INDEX};
     return code_load(arena, target, function, &side->code);
 }
 
@@ -64,6 +64,10 @@ static Step step_of(const Side *side, uint32_t index) {
     return step_of_meaning(inst);
 }
 
+static bool operand_is_misaligned_scalar(const Operand *operand) {
+    return operand->count > 1 && !reg_is_vector(operand->reg) && (operand->reg & (operand->count == 2 ? 1 : 3));
+}
+
 static void add_operand(RegSet *set, const Operand *operand) {
     uint64_t bits = (UINT64_C(1) << operand->count) - 1;
     unsigned shift = operand->reg % 64;
@@ -83,6 +87,8 @@ static Step survey_instruction(Side *side, uint32_t index, RegSet *written) {
             continue;
         }
         add_operand(operand->access & ACCESS_WRITE ? written : &side->used, operand);
+        if (operand_is_misaligned_scalar(operand))
+            side->misaligned = index;
         if ((operand->access & ACCESS_WRITE) && !is_storage(operand->reg) && step == STEP_PURE)
             step = STEP_EFFECT;
     }
@@ -137,9 +143,11 @@ void side_survey(Arena *arena, Side *side) {
     side->steps = NEW(arena, uint8_t, side->code.count);
     side->loops = NEW(arena, LoopTraits *, cfg->count);
     side->stops = NEW_RAW(arena, uint32_t, cfg->count);
-    side->branch_count = 0;
+    side->joins = NEW(arena, bool, side->code.count);
     for (uint32_t number = 0; number < cfg->count; number++) {
         side->stops[number] = cfg->blocks[number].first;
+        side->joins[cfg->blocks[number].first] =
+            cfg->blocks[number].predecessor_count + cfg->blocks[number].is_entry > 1;
         if (cfg->blocks[number].is_header)
             side->loops[number] = NEW(arena, LoopTraits, 1);
     }

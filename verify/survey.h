@@ -5,6 +5,8 @@
 #include "analysis/cfg.h"
 #include "analysis/load.h"
 
+#include <string.h>
+
 // How the checker treats an instruction.
 typedef enum Step {
     STEP_SPACER, // only passes time; whether it may change is for the hazard model to say
@@ -28,8 +30,10 @@ typedef struct Side {
     Code code;
     Cfg cfg;
     uint8_t *steps; // a Step for each instruction
+    bool *joins;    // for each instruction, whether several edges reach it
     RegSet used, written;
-    LoopTraits **loops; // for each block, NULL unless it is a header
+    uint32_t misaligned; // an instruction with a scalar tuple that the hardware would round down, or NO_INDEX
+    LoopTraits **loops;  // for each block, NULL unless it is a header
     // For each block, the first effect, loop header or branch that matters on every way on from its start.
     uint32_t *stops;
     uint32_t branch_count;
@@ -42,6 +46,19 @@ void side_survey(Arena *arena, Side *side);
 
 // Whether both ways from a branch meet again with only pure instructions on them.
 bool side_branch_is_silent(const Side *side, uint32_t index);
+
+static inline const uint8_t *side_bytes(const Side *side, uint32_t index) {
+    return side->function->bytes + side->code.sites[index].offset;
+}
+
+static inline bool sides_have_same_bytes(const Side sides[2], uint32_t first, uint32_t second) {
+    const uint8_t *a = side_bytes(&sides[0], first);
+    const uint8_t *b = side_bytes(&sides[1], second);
+    unsigned size = sides[0].code.insts[first].size;
+    if (memcmp(a, b, 4) != 0 || size != sides[1].code.insts[second].size)
+        return false;
+    return size == 4 || (size == 8 ? memcmp(a + 4, b + 4, 4) : memcmp(a, b, size)) == 0;
+}
 
 // The address computation that this instruction starts or adds to, or NULL.
 const PcRelative *side_reference(const Side *side, uint32_t index);

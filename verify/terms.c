@@ -32,27 +32,12 @@ void terms_start(Terms *terms, Arena *arena, uint32_t size, unsigned wave_size) 
         term_add(terms, &(Term){.kind = TERM_KEY, .flags = TERM_IS_BITS});
 }
 
-Id term_add(Terms *terms, const Term *term) {
-    if (terms->count == terms->capacity) {
-        terms->capacity *= 2;
-        terms->items = memcpy(NEW_RAW(terms->arena, Term, terms->capacity), terms->items, terms->count * sizeof(Term));
-    }
-    Id id = terms->count++;
-    Term *added = &terms->items[id];
-    *added = *term;
-    if (term->kind == TERM_SYMBOL || term->kind == TERM_OPERATION || term->kind == TERM_NAME)
-        added->time = term->time ? term->time : id;
-    return id;
+void terms_grow(Terms *terms) {
+    terms->capacity *= 2;
+    terms->items = memcpy(NEW_RAW(terms->arena, Term, terms->capacity), terms->items, terms->count * sizeof(Term));
 }
 
-static uint32_t hash_term(const Term *term) {
-    uint64_t hash = (term->args[0] | (uint64_t)term->args[1] << 32) * UINT64_C(0x9e3779b97f4a7c15) +
-                    (term->args[2] | (uint64_t)term->args[3] << 32) * UINT64_C(0xc2b2ae3d27d4eb4f) +
-                    (term->kind | (uint64_t)term->tag << 8) * UINT64_C(0x165667b19e3779f9);
-    return (uint32_t)((hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
-
-static void grow_table(Terms *terms) {
+void terms_grow_table(Terms *terms) {
     const Id *old = terms->table;
     uint32_t old_slots = terms->table_mask + 1;
     terms->table = NEW(terms->arena, Id, 4 * (size_t)old_slots);
@@ -60,25 +45,11 @@ static void grow_table(Terms *terms) {
     for (uint32_t each = 0; each < old_slots; each++) {
         if (!old[each])
             continue;
-        uint32_t slot = hash_term(term_at(terms, old[each]));
+        uint32_t slot = term_hash(term_at(terms, old[each]));
         while (terms->table[slot & terms->table_mask])
             slot++;
         terms->table[slot & terms->table_mask] = old[each];
     }
-}
-
-Id term_intern(Terms *terms, const Term *term) {
-    uint32_t slot = hash_term(term);
-    for (Id id; (id = terms->table[slot & terms->table_mask]); slot++) {
-        const Term *other = term_at(terms, id);
-        if (other->args[0] == term->args[0] && other->args[1] == term->args[1] && other->args[2] == term->args[2] &&
-            other->args[3] == term->args[3] && other->tag == term->tag && other->kind == term->kind)
-            return id;
-    }
-    Id id = terms->table[slot & terms->table_mask] = term_add(terms, term);
-    if (++terms->table_count > terms->table_mask / 2)
-        grow_table(terms);
-    return id;
 }
 
 Id term_constant(Terms *terms, uint32_t value) {
@@ -139,27 +110,31 @@ Id term_nonzero(Terms *terms, Id value) {
                        &(Term){.kind = TERM_OPERATION, .flags = TERM_IS_SCALAR, .tag = SHAPE_NONZERO, .args = {value}});
 }
 
-Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, uint8_t flags) {
+Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, uint8_t flags) {
     if (mask == ALL_LANES)
         return value;
-    while (mask != NO_LANES && value != otherwise) {
-        Term under = *term_at(terms, otherwise);
-        if (under.kind == TERM_CHOICE) {
-            Id common = mask_and(terms, mask, under.args[0]);
-            if ((common == mask && under.args[1] == value) || (common == NO_LANES && under.args[2] == value))
-                break;
-            if (common == under.args[0]) {
-                otherwise = under.args[2];
-                continue;
-            }
-        }
-        const Term *over = term_at(terms, value);
-        return term_intern(terms, &(Term){.kind = TERM_CHOICE,
-                                          .flags = flags & over->flags & under.flags,
-                                          .args = {mask, value, otherwise},
-                                          .time = later(term_at(terms, mask)->time, later(over->time, under.time))});
+    if (mask == NO_LANES)
+        return otherwise;
+    while (value != otherwise && term_is(terms, otherwise, TERM_CHOICE)) {
+        Id common = mask_and(terms, mask, term_at(terms, otherwise)->args[0]);
+        const Id *under = term_at(terms, otherwise)->args;
+        if ((common == mask && under[1] == value) || (common == NO_LANES && under[2] == value))
+            return otherwise;
+        if (common != under[0])
+            break;
+        otherwise = under[2];
     }
-    return otherwise;
+    if (value == otherwise)
+        return value;
+    const Term *other = term_at(terms, similar);
+    if (other->args[1] == value && other->args[2] == otherwise && other->args[0] == mask && other->kind == TERM_CHOICE)
+        return similar;
+    const Term *over = term_at(terms, value);
+    const Term *under = term_at(terms, otherwise);
+    return term_add(terms, &(Term){.kind = TERM_CHOICE,
+                                   .flags = flags & over->flags & under->flags,
+                                   .args = {mask, value, otherwise},
+                                   .time = later(term_at(terms, mask)->time, later(over->time, under->time))});
 }
 
 Id term_within(Terms *terms, Id id, Id lanes, unsigned depth) {

@@ -92,10 +92,50 @@ static inline bool term_has_shape(const Term *term, uint32_t shape) {
 
 static inline Id later(Id first, Id second) { return first > second ? first : second; }
 
-// A term that is distinct from all others, or the one with this kind, tag and args. An unset `time` becomes the
-// term's own if it is a symbol, operation or name.
-Id term_add(Terms *terms, const Term *term);
-Id term_intern(Terms *terms, const Term *term);
+void terms_grow(Terms *terms);
+void terms_grow_table(Terms *terms);
+
+// Inlined, the term is built in its place and not copied there, which is most of the cost.
+#define TERM_MAKER __attribute__((always_inline)) static inline Id
+
+// A term that is distinct from all others. A symbol, operation or name gets its own time.
+TERM_MAKER term_add(Terms *terms, const Term *term) {
+    if (terms->count == terms->capacity)
+        terms_grow(terms);
+    Id id = terms->count++;
+    bool is_new_time = term->kind == TERM_SYMBOL || term->kind == TERM_OPERATION || term->kind == TERM_NAME;
+    terms->items[id] = (Term){term->kind,
+                              term->flags,
+                              term->weight,
+                              term->tag,
+                              {term->args[0], term->args[1], term->args[2], term->args[3]},
+                              is_new_time ? id : term->time,
+                              NO_TERM};
+    return id;
+}
+
+static inline uint32_t term_hash(const Term *term) {
+    uint64_t hash = term->args[0] * UINT64_C(0x9e3779b97f4a7c15) + term->args[1] * UINT64_C(0xc2b2ae3d27d4eb4f) +
+                    term->args[2] * UINT64_C(0x165667b19e3779f9) + term->args[3] * UINT64_C(0xd6e8feb86659fd93) +
+                    (term->kind + ((uint64_t)term->tag << 4)) * UINT64_C(0xff51afd7ed558ccd);
+    return (uint32_t)((hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+// The one term with this kind, tag and args.
+TERM_MAKER term_intern(Terms *terms, const Term *term) {
+    uint32_t slot = term_hash(term);
+    for (Id id; (id = terms->table[slot & terms->table_mask]); slot++) {
+        const Term *other = term_at(terms, id);
+        if (!((other->args[0] ^ term->args[0]) | (other->args[1] ^ term->args[1]) | (other->args[2] ^ term->args[2]) |
+              (other->args[3] ^ term->args[3]) | (other->tag ^ term->tag) | (uint32_t)(other->kind ^ term->kind)))
+            return id;
+    }
+    Id id = term_add(terms, term);
+    terms->table[slot & terms->table_mask] = id;
+    if (++terms->table_count > terms->table_mask / 2)
+        terms_grow_table(terms);
+    return id;
+}
 
 Id term_constant(Terms *terms, uint32_t value);
 Id term_key(Terms *terms, uint32_t tag, uint32_t first, uint32_t second, uint32_t third);
@@ -110,7 +150,8 @@ bool term_constant_value(const Terms *terms, Id id, uint64_t *value);
 Id term_nonzero(Terms *terms, Id value);
 
 // `value` in the lanes of `mask`, and `otherwise` in the rest. `flags` is TERM_IS_SCALAR if `mask` is all or nothing.
-Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, uint8_t flags);
+// Choices are too many to look up, so one is only shared with `similar`, if that is the same.
+Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, uint8_t flags);
 
 // The simplest term at hand that equals `id` in these lanes. It looks through at most `depth` choices.
 Id term_within(Terms *terms, Id id, Id lanes, unsigned depth);

@@ -68,15 +68,17 @@ static bool prove_values(Problem *problem, Proof *proof) {
     problem->withdrawn = NEW_RAW(problem->arena, Guess, capacity);
     problem->withdrawn_count = 0;
     problem->is_thorough = false;
-    Outcome outcome = GUESSED_WRONG;
-    for (unsigned attempts = 0; attempts < MAX_ATTEMPTS && outcome != PROVEN && outcome != MISMATCHED; attempts++) {
-        outcome = attempt(problem, capacity, proof);
-        if (outcome == UNSHOWN && problem->is_thorough)
-            break;
-        if (outcome == UNSHOWN) {
+    problem->is_hasty = true;
+    Outcome outcome = attempt(problem, capacity, proof);
+    for (unsigned attempts = 1; attempts < MAX_ATTEMPTS && outcome != PROVEN; attempts++) {
+        if (outcome != GUESSED_WRONG) {
+            if (problem->is_thorough)
+                break;
             problem->is_thorough = true;
+            problem->is_hasty = false;
             problem->withdrawn_count = 0;
         }
+        outcome = attempt(problem, capacity, proof);
     }
     arena_release(problem->arena, mark);
     return outcome == PROVEN;
@@ -125,6 +127,10 @@ static bool load_sides(Problem *problem, const Function *const functions[SIDE_CO
             return false;
         }
         side_survey(problem->arena, &problem->sides[side]);
+        uint32_t odd = problem->sides[side].misaligned;
+        if (odd != NO_INDEX)
+            return refuse(problem, proof, side == SIDE_A ? odd : NO_INDEX, side == SIDE_B ? odd : NO_INDEX,
+                          "%c cannot be analysed: misaligned scalar registers", "AB"[side]);
     }
     return true;
 }

@@ -248,10 +248,10 @@ static void merge_state(Prover *prover, State *merged, const State *other) {
         if (into[SIDE_A][slot] == from[SIDE_A][slot] && into[SIDE_B][slot] == from[SIDE_B][slot])
             continue;
         bool agree = into[SIDE_A][slot] == into[SIDE_B][slot] && from[SIDE_A][slot] == from[SIDE_B][slot];
-        for (unsigned side = 0; side < SIDE_COUNT; side++)
-            into[side][slot] = side == SIDE_B && agree
-                                   ? into[SIDE_A][slot]
-                                   : term_choice(terms, gate, from[side][slot], into[side][slot], TERM_IS_SCALAR);
+        Id in_a = into[SIDE_A][slot] =
+            term_choice(terms, gate, from[SIDE_A][slot], into[SIDE_A][slot], NO_TERM, TERM_IS_SCALAR);
+        into[SIDE_B][slot] =
+            agree ? in_a : term_choice(terms, gate, from[SIDE_B][slot], into[SIDE_B][slot], in_a, TERM_IS_SCALAR);
     }
     merged->fact = ALL_LANES;
     merged->has_moved &= other->has_moved;
@@ -331,12 +331,42 @@ static void resume_log(Prover *prover, State *state) {
     state->log_to = (uint32_t)prover->log.count;
 }
 
+// Whether B's instruction `position` has the bytes of A's instruction `index`, and does the same kind of step.
+static bool is_alike(const Walk *walk, uint32_t index, uint32_t position) {
+    return walk->b->steps[position] == walk->a->steps[index] &&
+           sides_have_same_bytes(walk->problem->sides, index, position);
+}
+
+// Most instructions are the same on both sides, and B saves work by keeping pace. It does not run on into a join of its
+// own, where A may yet need it to stand.
+static void run_pure(Walk *walk, State *state, uint32_t index, uint32_t arrival) {
+    const Side *b = walk->b;
+    bool keeps_pace = false;
+    for (uint32_t at = state->position, skipped = 0;
+         walk->problem->is_hasty && b->steps[at] <= STEP_PURE && skipped < 2; at++) {
+        if (b->joins[at] && at != arrival)
+            break;
+        if ((keeps_pace = is_alike(walk, index, at))) {
+            run_b(walk, state, at);
+            break;
+        }
+        skipped += b->steps[at] == STEP_PURE;
+    }
+    if (!keeps_pace) {
+        compute(walk->prover, state, SIDE_A, index);
+        return;
+    }
+    compute_both(walk->prover, state, index);
+    move_b(state, state->position + 1);
+}
+
 static bool run_block(Walk *walk, State *state, const Block *block) {
     Prover *prover = walk->prover;
     const Side *a = walk->a;
+    uint32_t arrival = block->predecessor_count + block->is_entry > 1 ? state->position : NO_INDEX;
     for (uint32_t index = block->first; index < block->end; index++) {
         if (a->steps[index] == STEP_PURE) {
-            compute(prover, state, SIDE_A, index);
+            run_pure(walk, state, index, arrival);
         } else if (a->steps[index] == STEP_WAIT) {
             state->owed = wait_counts_both(state->owed, walk->problem->needed_waits[index]);
         } else if (a->steps[index] == STEP_EFFECT) {

@@ -1,28 +1,36 @@
 #include "audit/listing.h"
 
 #include "analysis/liveness.h"
+#include "audit/reader.h"
 #include "base/text.h"
 #include "decode/decode.h"
-#include "decode/print.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { WORD = 4, MAX_LABEL = 64, LEAST_ZERO_RUN = 8, MOST_KEPT = 1 << 16 };
+enum { WORD = 4, MAX_LABEL = 64, LEAST_ZERO_RUN = 8, USUAL_TEXT = 32 };
 
 enum { STARTS_INSTRUCTION = 1, IS_BRANCHED_TO = 2 };
 
-// A function with its padding, or what lies between two other symbols.
-typedef struct Stretch {
+typedef struct Lister {
     Subject *subject;
     const GcnrVisitor *visitor;
+    Chain *gaps;
+    Reader reader;
+} Lister;
+
+// A function with its padding, or what lies between two other symbols.
+typedef struct Stretch {
+    Lister *lister;
     const Function *function;
     const uint8_t *bytes;
     uint64_t address;
     uint32_t size;
     bool is_data;
     Target target;
-    Inst *insts;         // the first MOST_KEPT, so that they need not be decoded twice
+    Reading *readings;
+    Text texts;          // of the readings, each with its zero byte
+    unsigned banks;      // of the last s_set_vgpr_msb
     const char **labels; // for each word
     uint8_t *marks;      // for each word
     Code code;           // with `live`
@@ -40,33 +48,30 @@ static uint32_t zero_run_start(const Stretch *stretch) {
     return start + LEAST_ZERO_RUN <= stretch->size ? start : stretch->size;
 }
 
-// OP_none for data and unknown words.
-static void decode_at(const Stretch *stretch, uint32_t offset, Inst *inst) {
-    if (stretch->is_data ||
-        decode_inst(&stretch->target, stretch->bytes + offset, stretch->size - offset, inst) != DECODE_OK)
-        *inst = (Inst){.op = OP_none, .size = WORD};
-}
-
 // The word that a branch reaches, or NO_INDEX if that is not in the stretch.
-static uint32_t branch_word(const Stretch *stretch, const Inst *inst, uint32_t offset) {
-    if (inst_meaning(inst) != MEANS_BRANCH && inst_meaning(inst) != MEANS_CALL)
+static uint32_t branch_word(const Stretch *stretch, Reading reading, uint32_t offset) {
+    if (reading.meaning != MEANS_BRANCH && reading.meaning != MEANS_CALL)
         return NO_INDEX;
-    int64_t word = (int64_t)(offset / WORD) + 1 + inst->immediate;
+    int64_t word = (int64_t)(offset / WORD) + 1 + reading.immediate;
     return word >= 0 && word < stretch->size / WORD ? (uint32_t)word : NO_INDEX;
 }
 
 // Returns where the last instruction ends.
-static uint32_t survey(Stretch *stretch) {
+static uint32_t read_all(Stretch *stretch) {
     uint32_t end = zero_run_start(stretch);
     uint32_t offset = 0;
-    for (size_t index = 0; offset + WORD <= end; index++) {
-        Inst *inst = &stretch->insts[index < MOST_KEPT ? index : MOST_KEPT];
-        decode_at(stretch, offset, inst);
+    for (Reading *reading = stretch->readings; offset + WORD <= end; offset += reading++->size) {
+        if (stretch->is_data) {
+            *reading = (Reading){.size = WORD};
+            continue;
+        }
+        reader_read(&stretch->lister->reader, &stretch->target, stretch->bytes + offset, stretch->size - offset,
+                    reading, text_room(&stretch->texts, MAX_INST_TEXT));
+        stretch->texts.length += reading->length + 1U;
         stretch->marks[offset / WORD] |= STARTS_INSTRUCTION;
-        uint32_t word = branch_word(stretch, inst, offset);
+        uint32_t word = branch_word(stretch, *reading, offset);
         if (word != NO_INDEX)
             stretch->marks[word] |= IS_BRANCHED_TO;
-        offset += inst->size;
     }
     return offset;
 }
@@ -87,8 +92,8 @@ static void name_labels(Stretch *stretch) {
     size_t number = 0;
     for (uint32_t word = 0; word < stretch->size / WORD; word++)
         if (stretch->marks[word] == (STARTS_INSTRUCTION | IS_BRANCHED_TO) && !stretch->labels[word])
-            stretch->labels[word] = arena_format(stretch->subject->scratch, ".L%td_%zu",
-                                                 function - stretch->subject->object->functions, number++);
+            stretch->labels[word] = arena_format(stretch->lister->subject->scratch, ".L%td_%zu",
+                                                 function - stretch->lister->subject->object->functions, number++);
 }
 
 // A word as .long, a longer run as .zero, and a shorter rest as .byte.
@@ -107,55 +112,71 @@ static size_t print_data(const GcnrInstruction *line, char text[MAX_INST_TEXT]) 
     return length;
 }
 
-static bool visit_line(const Stretch *stretch, size_t index, const Inst *inst, uint32_t offset, uint32_t size) {
+// A label, or the banks in force, make an instruction's text depend on more than its bytes.
+static void print_in_context(Stretch *stretch, Reading reading, GcnrInstruction *line, char text[MAX_INST_TEXT]) {
+    uint32_t word = branch_word(stretch, reading, (uint32_t)(line->address - stretch->address));
+    const char *label = word == NO_INDEX ? NULL : stretch->labels[word];
+    Inst inst;
+    if ((label || stretch->banks) && decode_inst(&stretch->target, line->bytes, line->size, &inst) == DECODE_OK) {
+        line->text = text;
+        line->text_length = print_banked_inst(&stretch->target, &inst, label, stretch->banks, text);
+    }
+    if (reading.meaning == MEANS_SET_VGPR_BANKS)
+        stretch->banks = (unsigned)reading.immediate;
+}
+
+static bool visit_line(Stretch *stretch, uint32_t index, uint32_t offset, uint32_t size, Reading reading,
+                       const char *plain_text) {
     char text[MAX_INST_TEXT];
     GcnrInstruction line = {.address = stretch->address + offset,
                             .bytes = stretch->bytes + offset,
                             .size = size,
-                            .text = text,
+                            .text = reading.length ? plain_text : text,
+                            .text_length = reading.length,
                             .label = stretch->labels[offset / WORD],
-                            .is_data = !inst || inst->op == OP_none};
-    if (line.is_data) {
+                            .is_data = !reading.length};
+    if (line.is_data)
         line.text_length = print_data(&line, text);
-    } else {
-        uint32_t word = branch_word(stretch, inst, offset);
-        line.text_length = print_inst(&stretch->target, inst, word == NO_INDEX ? NULL : stretch->labels[word], text);
-    }
+    else
+        print_in_context(stretch, reading, &line, text);
     GcnrRegisters live;
     if (stretch->pressure && index < stretch->code.count) {
         Pressure pressure = stretch->pressure[index];
         live = (GcnrRegisters){pressure.sgprs, pressure.vgprs, pressure.agprs};
         line.live = &live;
     }
-    return stretch->visitor->instruction(stretch->visitor->context, &line);
+    const GcnrVisitor *visitor = stretch->lister->visitor;
+    return visitor->instruction(visitor->context, &line);
 }
 
 static bool visit_lines(Stretch *stretch) {
-    Arena *arena = stretch->subject->scratch;
-    size_t words = stretch->size / WORD;
-    stretch->insts = NEW_RAW(arena, Inst, (words < MOST_KEPT ? words : MOST_KEPT) + 1);
-    stretch->labels = NEW(arena, const char *, words + 1);
-    stretch->marks = NEW(arena, uint8_t, words + 1);
-    uint32_t end = survey(stretch);
+    Arena *arena = stretch->lister->subject->scratch;
+    size_t words = stretch->size / WORD + 1;
+    stretch->labels = NEW(arena, const char *, words);
+    stretch->marks = NEW(arena, uint8_t, words);
+    stretch->readings = NEW_RAW(arena, Reading, words);
+    stretch->texts = (Text){.arena = arena};
+    text_grow(&stretch->texts, words * USUAL_TEXT + MAX_INST_TEXT);
+    uint32_t end = read_all(stretch);
     if (stretch->function)
         name_labels(stretch);
+    const char *text = stretch->texts.bytes;
     for (uint32_t index = 0, offset = 0; offset < end; index++) {
-        Inst *inst = &stretch->insts[index < MOST_KEPT ? index : MOST_KEPT];
-        if (index >= MOST_KEPT)
-            decode_at(stretch, offset, inst);
-        if (!visit_line(stretch, index, inst, offset, inst->size))
+        Reading reading = stretch->readings[index];
+        if (!visit_line(stretch, index, offset, reading.size, reading, text))
             return false;
-        offset += inst->size;
+        offset += reading.size;
+        text += reading.length + 1;
     }
-    return end == stretch->size || visit_line(stretch, SIZE_MAX, NULL, end, stretch->size - end);
+    return end == stretch->size || visit_line(stretch, NO_INDEX, end, stretch->size - end, (Reading){0}, NULL);
 }
 
-static const GcnrGap *count_live_registers(Stretch *stretch, Chain *gaps) {
-    Subject *subject = stretch->subject;
+static const GcnrGap *count_live_registers(Stretch *stretch) {
+    Subject *subject = stretch->lister->subject;
     LoadResult loaded = code_load(subject->scratch, &stretch->target, stretch->function, &stretch->code);
     if (loaded.fault != LOAD_OK) {
         const GcnrFunction *function = describe_function(subject->keep, subject->described, stretch->function);
-        return chain_add(gaps, describe_gap(subject->keep, function, loaded));
+        return chain_add(stretch->lister->gaps, describe_gap(subject->keep, function, loaded));
     }
     Cfg cfg;
     cfg_build(subject->scratch, &stretch->code, &cfg);
@@ -163,9 +184,9 @@ static const GcnrGap *count_live_registers(Stretch *stretch, Chain *gaps) {
     return NULL;
 }
 
-static bool visit_stretch(Stretch stretch, const char *label, Chain *gaps) {
-    Subject *subject = stretch.subject;
-    const GcnrVisitor *visitor = stretch.visitor;
+static bool visit_stretch(Stretch stretch, const char *label) {
+    Subject *subject = stretch.lister->subject;
+    const GcnrVisitor *visitor = stretch.lister->visitor;
     ArenaMark mark = arena_mark(subject->scratch);
     stretch.target = stretch.function ? subject_target(subject, stretch.function) : subject->object->target;
     GcnrRegion region = {.object = subject->described,
@@ -176,7 +197,7 @@ static bool visit_stretch(Stretch stretch, const char *label, Chain *gaps) {
     if (stretch.function)
         region.function = describe_function(subject->scratch, subject->described, stretch.function);
     if (stretch.function && subject->options->live)
-        region.gap = count_live_registers(&stretch, gaps);
+        region.gap = count_live_registers(&stretch);
     bool going = (!visitor->region || visitor->region(visitor->context, &region)) &&
                  (!visitor->instruction || visit_lines(&stretch));
     arena_release(subject->scratch, mark);
@@ -184,8 +205,8 @@ static bool visit_stretch(Stretch stretch, const char *label, Chain *gaps) {
 }
 
 // Lists what no function covers, from `address` to `end`, divided at each symbol.
-static bool visit_between(Subject *subject, const GcnrVisitor *visitor, const Section *section, uint64_t address,
-                          uint64_t end) {
+static bool visit_between(Lister *lister, const Section *section, uint64_t address, uint64_t end) {
+    const Subject *subject = lister->subject;
     const CodeObject *object = subject->object;
     while (address < end && !subject->options->kernel) {
         const Symbol *symbol = object_symbol_at(object, address);
@@ -196,47 +217,51 @@ static bool visit_between(Subject *subject, const GcnrVisitor *visitor, const Se
             stop = symbol->address + symbol->size;
         if (stop - address > MAX_FUNCTION_BYTES)
             stop = address + MAX_FUNCTION_BYTES;
-        Stretch stretch = {.subject = subject,
-                           .visitor = visitor,
+        Stretch stretch = {.lister = lister,
                            .bytes = section->bytes + (address - section->address),
                            .address = address,
                            .size = (uint32_t)(stop - address),
                            .is_data = is_data};
         // A version 2 kernel's symbol is at its header, and labels its code instead.
         bool is_named = symbol && symbol->address == address && symbol->kind != SYMBOL_FUNCTION;
-        if (!visit_stretch(stretch, is_named ? symbol->name : NULL, NULL))
+        if (!visit_stretch(stretch, is_named ? symbol->name : NULL))
             return false;
         address = stop;
     }
     return true;
 }
 
-static bool visit_section(Subject *subject, const GcnrVisitor *visitor, const Section *section, Chain *gaps) {
+static bool visit_section(Lister *lister, const Section *section) {
+    const Subject *subject = lister->subject;
     const CodeObject *object = subject->object;
     uint64_t done = section->address;
     const Function *function = object->functions + COUNT_BELOW(object->functions, object->function_count, done);
     uint64_t end = section->address + section->size;
     for (; function < object->functions + object->function_count && function->address < end; function++) {
-        if (!visit_between(subject, visitor, section, done, function->address))
+        if (!visit_between(lister, section, done, function->address))
             return false;
-        Stretch stretch = {.subject = subject,
-                           .visitor = visitor,
+        Stretch stretch = {.lister = lister,
                            .function = function,
                            .bytes = function->bytes,
                            .address = function->address,
                            .size = function->room};
-        if (subject->selected[function - object->functions] && !visit_stretch(stretch, function->name, gaps))
+        if (subject->selected[function - object->functions] && !visit_stretch(stretch, function->name))
             return false;
         done = function->address + function->room;
     }
-    return visit_between(subject, visitor, section, done, end);
+    return visit_between(lister, section, done, end);
 }
 
 bool listing_visit(Subject *subject, const GcnrVisitor *visitor, Chain *gaps) {
+    if (subject->options->kernel && !subject->selected_count)
+        return true;
     subject_find_wave_sizes(subject);
+    Lister lister = {.subject = subject, .visitor = visitor, .gaps = gaps};
+    unsigned usual_wave_size = subject->object->function_count ? subject->waves[0].lanes : 0;
+    reader_start(&lister.reader, subject->scratch, usual_wave_size, subject->object->size);
     for (size_t index = 0; index < subject->object->section_count; index++) {
         const Section *section = &subject->object->sections[index];
-        if (section->kind == SECTION_CODE && section->bytes && !visit_section(subject, visitor, section, gaps))
+        if (section->kind == SECTION_CODE && section->bytes && !visit_section(&lister, section))
             return false;
     }
     return true;

@@ -5,27 +5,27 @@ enum { KIB = 1024, LARGEST_WORKGROUP = 1024, BARRIERS = 16, SGPR_GRANULE = 8, AG
 typedef struct Capacity {
     unsigned waves;               // on one SIMD
     unsigned vgprs, vgpr_granule; // of one SIMD, for waves of 64 lanes
-    unsigned lds, lds_granule;    // of one compute unit
+    unsigned lds;                 // of one compute unit
     unsigned simds;               // of one compute unit; a workgroup processor is two of those
     bool shares_file;             // VGPRs and AGPRs come from one file
     uint8_t most_sgprs[5];        // that still allow 10, 9, ... waves; a kernel with more gets the next lower number
 } Capacity;
 
 static const Capacity capacities[FAMILY_COUNT] = {
-    [GFX6] = {10, 256, 4, 32 * KIB, 256, 4, false, {48, 56, 64, 72, 80}},
-    [GFX7] = {10, 256, 4, 64 * KIB, 512, 4, false, {48, 56, 64, 72, 80}},
-    [GFX8] = {10, 256, 4, 64 * KIB, 512, 4, false, {80, 88, 100}},
-    [GFX9] = {10, 256, 4, 64 * KIB, 512, 4, false, {80, 88, 100}},
-    [GFX908] = {10, 256, 4, 64 * KIB, 512, 4, false, {80, 88, 100}},
-    [GFX90A] = {8, 512, 8, 64 * KIB, 512, 4, true, {80, 88, 100}},
-    [GFX942] = {8, 512, 8, 64 * KIB, 512, 4, true, {80, 88, 100}},
-    [GFX950] = {8, 512, 8, 160 * KIB, 1280, 4, true, {80, 88, 100}},
-    [GFX10_1] = {20, 512, 4, 64 * KIB, 512, 2, false, {0}},
-    [GFX10_3] = {16, 512, 8, 64 * KIB, 512, 2, false, {0}},
-    [GFX11] = {16, 512, 8, 64 * KIB, 512, 2, false, {0}},
-    [GFX11_5] = {16, 512, 8, 64 * KIB, 512, 2, false, {0}},
-    [GFX12] = {16, 512, 8, 64 * KIB, 512, 2, false, {0}},
-    [GFX12_5] = {16, 512, 8, 320 * KIB, 2048, 4, false, {0}},
+    [GFX6] = {10, 256, 4, 32 * KIB, 4, false, {48, 56, 64, 72, 80}},
+    [GFX7] = {10, 256, 4, 64 * KIB, 4, false, {48, 56, 64, 72, 80}},
+    [GFX8] = {10, 256, 4, 64 * KIB, 4, false, {80, 88, 100}},
+    [GFX9] = {10, 256, 4, 64 * KIB, 4, false, {80, 88, 100}},
+    [GFX908] = {10, 256, 4, 64 * KIB, 4, false, {80, 88, 100}},
+    [GFX90A] = {8, 512, 8, 64 * KIB, 4, true, {80, 88, 100}},
+    [GFX942] = {8, 512, 8, 64 * KIB, 4, true, {80, 88, 100}},
+    [GFX950] = {8, 512, 8, 160 * KIB, 4, true, {80, 88, 100}},
+    [GFX10_1] = {20, 512, 4, 64 * KIB, 2, false, {0}},
+    [GFX10_3] = {16, 512, 8, 64 * KIB, 2, false, {0}},
+    [GFX11] = {16, 512, 8, 64 * KIB, 2, false, {0}},
+    [GFX11_5] = {16, 512, 8, 64 * KIB, 2, false, {0}},
+    [GFX12] = {16, 512, 8, 64 * KIB, 2, false, {0}},
+    [GFX12_5] = {16, 512, 8, 320 * KIB, 4, false, {0}},
 };
 
 typedef struct Occupancy {
@@ -72,10 +72,7 @@ static unsigned waves_for_workgroups(const Capacity *capacity, const Kernel *ker
     unsigned units = kernel->wgp_mode && capacity->simds == 2 ? 2 : 1;
     unsigned simds = units * capacity->simds;
     unsigned slots = simds * capacity->waves;
-    unsigned most_groups = slots;
-    if (lds_bytes)
-        most_groups =
-            lesser(slots, units * capacity->lds / capacity->lds_granule / divide_up(lds_bytes, capacity->lds_granule));
+    unsigned most_groups = lesser(slots, units * capacity->lds / greater(lds_bytes, 1));
     unsigned group_waves = divide_up(workgroup_size(metadata), kernel->wave_size);
     unsigned groups = lesser(most_groups, slots / group_waves);
     unsigned waves = group_waves * (group_waves > 1 ? lesser(groups, units * BARRIERS) : groups);

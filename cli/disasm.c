@@ -53,7 +53,7 @@ static char *put_text(char *end, const char *text) {
 }
 
 // The eight digits of a word, all at once: spreads its nibbles over the bytes of a number, and makes each a character.
-static char *put_word(char *end, uint32_t word) {
+static inline char *put_word(char *end, uint32_t word) {
     const uint64_t ones = UINT64_C(0x0101010101010101);
     uint64_t digits = word;
     digits = (digits | digits << 16) & UINT64_C(0x0000ffff0000ffff);
@@ -65,9 +65,8 @@ static char *put_word(char *end, uint32_t word) {
 }
 
 static char *put_address(char *end, uint64_t address) {
-    char high[8];
-    put_word(high, (uint32_t)(address >> 32));
-    end = address >> 48 ? mempcpy(end, high, 8) : mempcpy(end, high + 4, 4);
+    uint32_t high = (uint32_t)(address >> 32);
+    end = high ? end + sprintf(end, "%04" PRIX32, high) : mempcpy(end, "0000", 4);
     return put_word(end, (uint32_t)address);
 }
 

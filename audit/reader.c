@@ -1,0 +1,71 @@
+#include "audit/reader.h"
+
+#include "decode/decode.h"
+
+#include <string.h>
+
+enum { MOST_SLOTS = 1 << 12, CODE_BYTES_FOR_A_SLOT = 32, REMEMBERED_TEXT = 64 };
+
+// An instruction of one or two words. Its text lies apart, so that the slots fit the processor's cache.
+struct Remembered {
+    uint64_t bits;
+    Reading reading;
+};
+
+void reader_start(Reader *reader, Arena *arena, unsigned wave_size, uint64_t code_bytes) {
+    size_t count = 1;
+    while (count < MOST_SLOTS && count * CODE_BYTES_FOR_A_SLOT < code_bytes)
+        count *= 2;
+    reader->slots = NEW(arena, Remembered, count);
+    reader->texts = NEW_RAW(arena, char, count *REMEMBERED_TEXT);
+    reader->wave_size = wave_size;
+    reader->mask = count - 1;
+}
+
+static Remembered *slot_for(const Reader *reader, uint64_t bits) {
+    return &reader->slots[(bits ^ bits >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 48 & reader->mask];
+}
+
+static char *text_of(const Reader *reader, const Remembered *slot) {
+    return reader->texts + (slot - reader->slots) * REMEMBERED_TEXT;
+}
+
+static unsigned holds(const Remembered *slot, uint64_t bits, size_t size) {
+    return (slot->bits == bits) & (slot->reading.size == size);
+}
+
+static void read_afresh(Reader *reader, const Target *target, const uint8_t *bytes, size_t available, Reading *reading,
+                        char text[MAX_INST_TEXT]) {
+    Inst inst;
+    *reading = (Reading){.size = sizeof(uint32_t)};
+    if (decode_inst(target, bytes, available, &inst) != DECODE_OK)
+        return;
+    size_t length = print_inst(target, &inst, NULL, text);
+    *reading = (Reading){(uint16_t)length, inst.size, (uint8_t)inst_meaning(&inst), inst.immediate};
+    uint64_t bits = 0;
+    if (inst.size > sizeof bits || length >= REMEMBERED_TEXT || target->wave_size != reader->wave_size)
+        return;
+    memcpy(&bits, bytes, inst.size);
+    Remembered *slot = slot_for(reader, bits);
+    *slot = (Remembered){bits, *reading};
+    memcpy(text_of(reader, slot), text, REMEMBERED_TEXT);
+}
+
+void reader_read(Reader *reader, const Target *target, const uint8_t *bytes, size_t available, Reading *reading,
+                 char text[MAX_INST_TEXT]) {
+    uint64_t pair = 0;
+    if (available >= sizeof pair && target->wave_size == reader->wave_size) {
+        memcpy(&pair, bytes, sizeof pair);
+        // Which of the two it is cannot be predicted, so both are tried without a branch.
+        const Remembered *one = slot_for(reader, (uint32_t)pair);
+        const Remembered *two = slot_for(reader, pair);
+        unsigned is_one = holds(one, (uint32_t)pair, sizeof(uint32_t));
+        const Remembered *slot = (const Remembered *const[]){two, one}[is_one];
+        if (is_one | holds(two, pair, sizeof pair)) {
+            *reading = slot->reading;
+            memcpy(text, text_of(reader, slot), REMEMBERED_TEXT);
+            return;
+        }
+    }
+    read_afresh(reader, target, bytes, available, reading, text);
+}

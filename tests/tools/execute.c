@@ -1,7 +1,7 @@
 // Usage: execute [-e EFFORT] [-w WAVE_SIZE] FILE...
 // Rewrites each file in memory and executes every changed function against its original. Prints each difference and
 // each refusal by the checker, and a line of counts for each file. -w is for functions whose file gives no wave size.
-#include "tests/wave/rewrites.h"
+#include "tests/wave/unchecked.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +17,9 @@ static bool execute_file(const char *path, unsigned wave_size, const Trial *effo
         const char *name = rewritten.before->functions[index].name;
         if (report->outcome == OUTCOME_NOT_PROVEN) {
             refused++;
-            printf("refused: %s: %s: %s\n", path, name, report->detail ? report->detail : report->reason);
+            const char *difference = refused_difference(&rewritten, index, wave_size);
+            printf("refused: %s: %s: %s; executed: %s\n", path, name, report->detail,
+                   difference ? difference : "alike");
         }
         if (report->outcome != OUTCOME_CHANGED)
             continue;

@@ -1,15 +1,16 @@
 #include "tests/wave/campaign.h"
 
 #include "tests/wave/generate.h"
-#include "tests/wave/rewrites.h"
+#include "tests/wave/unchecked.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 enum { BATCH = 500 };
 
-static const char *const failure_names[FAILURE_COUNT] = {"passed", "differ", "refused by the checker", "left alone",
-                                                         "changed by a second run"};
+static const char *const failure_names[FAILURE_COUNT] = {
+    "passed",     "wrong and proven",       "wrong and refused", "refused though it runs alike",
+    "left alone", "changed by a second run"};
 
 typedef struct Finding {
     Failure failure;
@@ -21,8 +22,13 @@ static Finding judge(const Rewritten *first, const Rewritten *second, size_t ind
     const FunctionReport *report = &first->reports[index];
     tally->programs++;
     tally->instructions += report->before.instructions;
-    if (report->outcome == OUTCOME_NOT_PROVEN || report->outcome == OUTCOME_LEFT_ALONE)
-        return (Finding){report->outcome == OUTCOME_NOT_PROVEN ? FAILURE_REFUSED : FAILURE_LEFT_ALONE,
+    if (report->outcome == OUTCOME_NOT_PROVEN) {
+        const char *difference = refused_difference(first, index, wave_size);
+        return difference ? (Finding){FAILURE_CAUGHT, test_format("%s\n%s", report->detail, difference)}
+                          : (Finding){FAILURE_REFUSED, report->detail};
+    }
+    if (report->outcome == OUTCOME_LEFT_ALONE)
+        return (Finding){FAILURE_LEFT_ALONE,
                          test_format("%s: %s", report->reason, report->detail ? report->detail : "")};
     if (report->outcome != OUTCOME_CHANGED)
         return (Finding){0};
@@ -59,8 +65,10 @@ static Finding *judge_all(const char *target, Routine *routines, size_t count, C
     return findings;
 }
 
-// A label stays while anything names it, and a wait while anything loads: without it the program would be wrong.
-static bool must_stay(const char *line, size_t length, const char *body) {
+// A label stays while anything names it, and a wait while it may be needed: without it the program would be wrong.
+static bool must_stay(const char *line, size_t length, const char *body, bool follows_kept_line) {
+    if (strncmp(line, "  s_wait_xcnt", 13) == 0 || strncmp(line, "  s_waitcnt expcnt", 18) == 0)
+        return follows_kept_line;
     if (line[0] == '.')
         return text_matches(body, test_format("[ (-]\\%.*s\\b", (int)length - 2, line));
     if (strncmp(line, "  s_wait", 8) == 0)
@@ -71,9 +79,11 @@ static bool must_stay(const char *line, size_t length, const char *body) {
 static const char *without_lines(const char *body, size_t first, size_t count) {
     Text text = test_text();
     size_t number = 0, length;
+    bool keeps = false;
     for (const char *line = body; *line; line += length, number++) {
         length = strcspn(line, "\n") + 1;
-        if (number < first || number >= first + count || must_stay(line, length, body))
+        keeps = number < first || number >= first + count || must_stay(line, length, body, keeps);
+        if (keeps)
             text_add_bytes(&text, line, length);
     }
     return text_string(&text);

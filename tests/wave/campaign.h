@@ -7,7 +7,8 @@
 typedef enum Failure {
     FAILURE_NONE,
     FAILURE_DIFFERS,    // a wrong rewrite that the checker passed
-    FAILURE_REFUSED,    // the checker did not prove the rewrite
+    FAILURE_CAUGHT,     // a wrong rewrite that the checker refused
+    FAILURE_REFUSED,    // the checker refused a rewrite in which the executor finds no difference
     FAILURE_LEFT_ALONE, // the program was not even tried
     FAILURE_UNSETTLED,  // a second run changes more
     FAILURE_COUNT

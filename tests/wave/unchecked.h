@@ -1,0 +1,11 @@
+// What the passes would have written without the checker. Link with -Wl,--wrap=verify_function.
+#ifndef TESTS_WAVE_UNCHECKED_H
+#define TESTS_WAVE_UNCHECKED_H
+
+#include "tests/wave/rewrites.h"
+
+// For a function that was not proven: how its rewrite differs when executed, or NULL. With a difference a pass is at
+// fault; without one, most likely the checker or a hazard.
+const char *refused_difference(const Rewritten *rewritten, size_t index, unsigned wave_size);
+
+#endif

@@ -74,21 +74,29 @@ static bool written_before(HazardScan *scan, uint32_t index, unsigned window, co
 bool sources_straddle(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
     enum { BETWEEN_WRITES = 3, AFTER_WRITES = 5 };
     const Inst *reader = &scan->code->insts[consumer];
-    Walk writers = valu_writers(distance < AFTER_WRITES ? distance : AFTER_WRITES);
+    Walk writers = valu_writers(distance);
     Walk to_exec = {C_SALU_WRITES_EXEC, .ender = DRAINS_VALUS, .measure = IN_VALUS, .window = BETWEEN_WRITES};
     size_t first = scan->visits.count;
-    unsigned rewritten = 0;
-    bool found = false;
     if (distance)
         hazard_walk_back(scan, &writers, consumer);
-    // On one path, what is written again after the change of EXEC cannot be the first source.
+    // What is written again after the change of EXEC is not the first source; with several paths that is a guess.
+    // Compilers look only at the last write.
+    bool is_finding = scan->scope == HAZARDS_CERTAIN;
     bool straight = producer < consumer && scan->cfg->block_of[producer] == scan->cfg->block_of[consumer];
-    for (size_t index = first; straight && index < scan->visits.count; index++)
-        rewritten |= sources_written(scan, scan->visits.items[index].index, reader);
+    unsigned rewritten = 0, reach = AFTER_WRITES;
+    for (size_t index = first; (straight || is_finding) && index < scan->visits.count; index++) {
+        Visit visit = scan->visits.items[index];
+        unsigned sources = sources_written(scan, visit.index, reader);
+        rewritten |= sources;
+        if (is_finding && sources && visit.distance < reach)
+            reach = visit.distance + 1;
+    }
+    bool found = false;
     for (size_t index = first; !found && index < scan->visits.count; index++) {
-        uint32_t second = scan->visits.items[index].index;
-        unsigned sources = second == NO_INDEX ? 0 : sources_written(scan, second, reader);
-        unsigned after_exec = sources ? distance_back(scan, &to_exec, second, producer) : BETWEEN_WRITES;
+        Visit second = scan->visits.items[index];
+        unsigned sources =
+            second.index == NO_INDEX || second.distance >= reach ? 0 : sources_written(scan, second.index, reader);
+        unsigned after_exec = sources ? distance_back(scan, &to_exec, second.index, producer) : BETWEEN_WRITES;
         found = after_exec < BETWEEN_WRITES &&
                 written_before(scan, producer, BETWEEN_WRITES - after_exec, reader, ~(sources | rewritten));
     }

@@ -58,20 +58,37 @@ static bool touches_part(const Pair *pair) {
 }
 
 static bool races_transcendental(const Pair *pair) {
-    return names_result(pair) || share_vectors(pair->producer, ACCESS_READ, pair->consumer, ACCESS_WRITE);
+    return names_result(pair) || inst_meets(pair->consumer, ACCESS_WRITE, inst_source(pair->producer, 0)) ||
+           (pair->scope == HAZARDS_POSSIBLE &&
+            share_vectors(pair->producer, ACCESS_READ, pair->consumer, ACCESS_WRITE));
 }
 
 // The EXEC that every VALU obeys does not count.
-static bool reads_scalar_operand(const Pair *pair) {
+static bool reads_scalar_operand(const Pair *pair, bool as_mask) {
     for (unsigned index = 0; index < pair->consumer->operand_count; index++) {
         const Operand *operand = &pair->consumer->operands[index];
         bool named = !(operand->access & ACCESS_IMPLICIT) || operand->reg == REG_VCC;
-        if (named && operand_reads(operand) && operand->reg < REG_SCC &&
+        if (named && (operand->type == TYPE_MASK) == as_mask && operand_reads(operand) && operand->reg < REG_SCC &&
             inst_meets(pair->producer, ACCESS_WRITE, operand))
             return true;
     }
     return false;
 }
+
+static bool reads_scalar_value(const Pair *pair) { return reads_scalar_operand(pair, false); }
+static bool reads_scalar_mask(const Pair *pair) { return reads_scalar_operand(pair, true); }
+
+static bool reads_across_lanes(const Pair *pair) {
+    return inst_meets(pair->producer, ACCESS_WRITE, inst_source(pair->consumer, 0));
+}
+
+static bool reads_in_own_lane(const Pair *pair) { return reads_vgpr(pair) && !reads_across_lanes(pair); }
+
+static bool loads_buffer(const Pair *pair) {
+    return inst_unit(pair->consumer) == UNIT_BUFFER && !inst_has(pair->consumer, IS_STORE);
+}
+
+static bool loads_no_buffer(const Pair *pair) { return !loads_buffer(pair); }
 
 static const Operand *source_in_role(const Inst *inst, Role role) {
     for (unsigned index = 0; index < inst->source_count; index++)
@@ -220,13 +237,17 @@ const HazardRule hazard_rules[] = {
      "overwrites data that a store with an SGPR offset has yet to read", .applies = overwrites_data,
      .flags = RULE_CAUTIOUS},
     {"vgpr-dpp", SPAN(GFX8, GFX950), C_WRITES_VGPR, C_DPP, 2,
-     "reads through DPP a VGPR that has just been written", .applies = reads_vgpr},
+     "reads through DPP a VGPR that has just been written", .applies = reads_across_lanes},
+    {"vgpr-beside-dpp", SPAN(GFX8, GFX950), C_WRITES_VGPR, C_DPP, 2,
+     "uses DPP, and another of its VGPRs has just been written", .applies = reads_in_own_lane, .flags = RULE_DISPUTED},
     {"valu-exec-dpp", SPAN(GFX8, GFX950), C_VALU_WRITES_EXEC, C_DPP, 5,
      .what = "uses DPP just after a VALU has written EXEC"},
     {"m0-message", SPAN(GFX8, GFX950), C_SALU_WRITES_M0, C_M0_MESSAGE, 1,
      .what = "sends an M0 that has just been written"},
     {"m0-address", SPAN(GFX9, GFX950), C_SALU_WRITES_M0, C_M0_ADDRESS, 1,
-     .what = "takes an address from an M0 that has just been written"},
+     "takes an address from an M0 that has just been written", .applies = loads_no_buffer},
+    {"m0-buffer-to-lds", SPAN(GFX9, GFX950), C_SALU_WRITES_M0, C_M0_ADDRESS, 1,
+     "loads into LDS at an M0 that has just been written", .applies = loads_buffer, .flags = RULE_DISPUTED},
     {"early-m0", SPAN(GFX6, GFX8), C_SALU_WRITES_M0, C_M0_MESSAGE | C_M0_ADDRESS, 1,
      "uses an M0 that has just been written", .flags = RULE_CAUTIOUS},
     {"stale-vccz", GCN, C_WRITES_HALF_VCC | C_SMEM, C_READS_VCCZ, 0,
@@ -286,7 +307,9 @@ const HazardRule hazard_rules[] = {
      "takes its amount from the last VGPR of a block of eight", .applies = shifts_by_last_of_eight,
      .flags = RULE_CAUTIOUS, .guard = "another register"},
     {"valu-sgpr-valu", CDNA3_UP, C_VALU_WRITES_SGPR, C_VALU_READS_SGPR, 2,
-     "reads an SGPR that a VALU has just written", .applies = reads_scalar_operand},
+     "reads an SGPR that a VALU has just written", .applies = reads_scalar_value},
+    {"valu-mask-valu", CDNA3_UP, C_VALU_WRITES_SGPR, C_VALU_READS_MASK, 2,
+     "reads a mask or carry that a VALU has just written", .applies = reads_scalar_mask, .flags = RULE_DISPUTED},
     {"valu-exec-lane", CDNA3_UP, C_VALU_WRITES_EXEC, C_LANE_ACCESS, 4,
      .what = "reaches a lane just after a VALU has written EXEC"},
     {"valu-readlane", CDNA3_UP, C_VALU_WRITES_VGPR, C_LANE_READ, 1,

@@ -97,9 +97,6 @@ static unsigned access_at_issue(const Inst *inst, unsigned index) {
 }
 
 static bool conflicts(const Tracker *tracker, const Pending *pending, const Inst *inst) {
-    // Vector memory translates its addresses in order.
-    if (pending->counter == COUNTER_TRANSLATE && is_vector_memory(inst))
-        return false;
     unsigned forbids = pending->forbids;
     bool may_overtake = inst_unit(inst) == UNIT_FLAT && tracker->target->family >= GFX9;
     if (pending->write_order && pending->write_order == write_order(tracker->target, inst) && !may_overtake)
@@ -128,8 +125,10 @@ static void report_conflicts(Tracker *tracker, uint32_t index) {
         if ((!newest[each->counter] || covering_count(each) < covering_count(newest[each->counter])) &&
             conflicts(tracker, each, &tracker->code->insts[index]))
             newest[each->counter] = each;
+    // Vector memory translates its addresses in order, which compilers take for a wait.
+    bool waits_by_itself = newest[COUNTER_TRANSLATE] && is_vector_memory(&tracker->code->insts[index]);
     for (unsigned counter = 0; counter < COUNTER_COUNT; counter++) {
-        if (!newest[counter])
+        if (!newest[counter] || (counter == COUNTER_TRANSLATE && waits_by_itself))
             continue;
         tracker->has_conflict = true;
         if (tracker->found)
@@ -137,6 +136,8 @@ static void report_conflicts(Tracker *tracker, uint32_t index) {
                 (Hazard){counter_name(tracker->target, counter), newest[counter]->producer, index,
                          counter_capacity(tracker->target, counter) - covering_count(newest[counter]), index};
     }
+    if (waits_by_itself)
+        retire_counter(tracker, COUNTER_TRANSLATE, covering_count(newest[COUNTER_TRANSLATE]));
 }
 
 static bool is_held(const Inst *inst, unsigned index, Holds holds) {

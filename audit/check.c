@@ -89,17 +89,37 @@ static const char *hazard_fix(Arena *arena, const HazardRule *rule, unsigned mis
                         missing == 1 ? "" : "s");
 }
 
+// Leaves in the list what is_news.
+static void drop_repeats(Checker *checker, HazardList *list) {
+    Told told = {.by_producer = list->count ? NEW(checker->arena, const Hazard *, checker->code.count) : NULL};
+    size_t kept = 0;
+    for (size_t index = 0; index < list->count; index++) {
+        list->items[kept] = list->items[index];
+        kept += is_news(&told, &list->items[kept]);
+    }
+    list->count = kept;
+}
+
+// Code that breaks a disputed rule more often than this was written by the manual, and has lost no padding.
+enum { MAX_DISPUTED_LAPSES = 3 };
+
 static void check_hazards(Checker *checker) {
     HazardList list = hazards_list(checker->arena, &checker->code, &checker->cfg, HAZARDS_CERTAIN);
-    Told told = {.by_producer = list.count ? NEW(checker->arena, const Hazard *, checker->code.count) : NULL};
+    drop_repeats(checker, &list);
+    size_t *lapses = NEW(checker->arena, size_t, hazard_rule_count);
+    for (size_t index = 0; index < list.count; index++)
+        lapses[hazard_rule_named(list.items[index].rule) - hazard_rules]++;
     for (size_t index = 0; index < list.count; index++) {
         const Hazard *hazard = &list.items[index];
         const HazardRule *rule = hazard_rule_named(hazard->rule);
-        if (is_news(&told, hazard))
-            add(checker,
-                (Finding){FINDING_HAZARD, rule->name, rule->what,
-                          .fix = hazard_fix(checker->arena, rule, hazard->missing)},
-                hazard->place, rule->producer ? hazard->producer : NO_INDEX);
+        Finding finding = {FINDING_HAZARD, rule->name, .message = rule->what};
+        if (rule->flags & RULE_DISPUTED) {
+            if (lapses[rule - hazard_rules] > MAX_DISPUTED_LAPSES)
+                continue;
+            finding.message = arena_format(checker->arena, "%s (LLVM pads this; AMD's manual does not)", rule->what);
+        }
+        finding.fix = hazard_fix(checker->arena, rule, hazard->missing);
+        add(checker, finding, hazard->place, rule->producer ? hazard->producer : NO_INDEX);
     }
 }
 
@@ -129,13 +149,13 @@ static const char *wait_fix(const Checker *checker, const Hazard *access) {
 
 static void check_waits(Checker *checker) {
     HazardList list = waits_list_uncovered(checker->arena, &checker->code, &checker->cfg, HAZARDS_CERTAIN);
-    Told told = {.by_producer = list.count ? NEW(checker->arena, const Hazard *, checker->code.count) : NULL};
+    drop_repeats(checker, &list);
     for (size_t index = 0; index < list.count; index++) {
         const Hazard *access = &list.items[index];
-        if (is_news(&told, access))
-            add(checker,
-                (Finding){FINDING_WAIT, access->rule, wait_message(checker, access), .fix = wait_fix(checker, access)},
-                access->place, access->producer);
+
+        add(checker,
+            (Finding){FINDING_WAIT, access->rule, wait_message(checker, access), .fix = wait_fix(checker, access)},
+            access->place, access->producer);
     }
 }
 
@@ -188,6 +208,10 @@ static void check_allocation(Checker *checker, const Kernel *kernel) {
             for (size_t file = 0; file < COUNT_OF(files) && inst->operands[each].kind == OPERAND_REGISTER; file++)
                 note_usage(&files[file], &inst->operands[each], index);
     }
+    // Inside a shared file, such a register is an AGPR under another name.
+    if (files[0].needed <= kernel->vector_registers)
+        files[0] = (Usage){"vgprs-among-agprs", "VGPRs before accum_offset", .allocated = kernel->vgprs,
+                           files[0].needed, files[0].index};
     for (const Usage *usage = files; usage < files + COUNT_OF(files); usage++)
         if (usage->needed > usage->allocated)
             add(checker,

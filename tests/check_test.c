@@ -8,6 +8,7 @@
 #define WRITE_S0 "v_readfirstlane_b32 s0, v8"
 #define LOAD(v) "buffer_load_dword " #v ", off, s[0:3], 0"
 #define SET_INACTIVE "s_not_b64 exec, exec | v_mov_b32 v1, 0 | s_not_b64 exec, exec"
+#define SELECTS "v_cmp_eq_u32 vcc, 0, v8 | v_cndmask_b32 v1, 0, v2, vcc"
 #define END " | s_endpgm"
 
 typedef struct Case {
@@ -22,6 +23,8 @@ static const Case cases[] = {
     {"gfx900", "v_readfirstlane_b32 s1, v8 | " WRITE_S0 " | " LOAD(v0) END, "hazard valu-sgpr-vmem 8<4 needs 5 more wait states;"},
     {"gfx942", "v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], 0 | s_nop 5 | v_mov_b32 v8, v3" END,
      "hazard mfma-result 12<0 needs 1 more wait state;"},
+    {"gfx942", SELECTS END, "hazard valu-mask-valu 4<0 needs 2 more wait states;"},
+    {"gfx942", SELECTS " | " SELECTS " | " SELECTS " | " SELECTS END, ""},
     {"gfx1250", "v_rcp_f32 v0, v1 | v_mov_b32 v2, v0" END, "hazard trans-coexecution 4<0 needs 1 more VALU;"},
     {"gfx1010", LOAD(v0) " | ds_read_b32 v1, v2 | s_mov_b32 s0, 0" END,
      "hazard memory-sgpr-overwrite 16<0 needs s_waitcnt_depctr depctr_vm_vsrc(0), or any VALU;"},

@@ -18,6 +18,7 @@ typedef struct RuleCase {
 #define CMPX "v_cmpx_eq_u32 0, v8"
 #define DPP "v_mov_b32_dpp v1, v0 row_shl:1"
 #define LOAD "buffer_load_dword v1, off, s[0:3], 0"
+#define LOAD_TO_LDS "buffer_load_dword off, s[0:3], 0 lds"
 #define WIDE_STORE "buffer_store_dwordx4 v[0:3], off, s[4:7], "
 #define FIRST_MFMA "v_mfma_f32_16x16x16f16 a[0:3], v[0:1], v[2:3], a[4:7]"
 #define MFMA "v_mfma_f32_32x32x8_f16 v[0:15], v[20:21], v[22:23], v[32:47]"
@@ -59,12 +60,15 @@ static const RuleCase rule_cases[] = {
     {"cdna3-store-data", "gfx942", WIDE_STORE "0", WRITE_V0, 2, NULL, {WIDE_STORE "s8 | " WRITE_V0}},
     {"offset-store-data", "gfx942", WIDE_STORE "s8", WRITE_V0, 1, NULL, {WIDE_STORE "s8 | " READ_V0}},
     {"vgpr-dpp", "gfx803", WRITE_V0, DPP, 2, NULL, {VALU " | " DPP}},
-    {"vgpr-dpp", "gfx900", "v_mov_b32 v1, 0", DPP, 2, NULL, {NULL}},
+    {"vgpr-beside-dpp", "gfx900", "v_mov_b32 v1, 0", DPP, 2, NULL, {WRITE_V0 " | " DPP, VALU " | " DPP}},
     {"valu-exec-dpp", "gfx900", CMPX, DPP, 5, NULL, {"s_mov_b64 exec, -1 | " DPP}},
     {"m0-message", "gfx803", "s_mov_b32 m0, 0", "s_sendmsg sendmsg(MSG_INTERRUPT)", 1, NULL,
      {"s_mov_b32 m0, 0 | ds_read_b32 v1, v2"}},
     {"m0-message", "gfx900", "s_mov_b32 m0, 0", "ds_add_u32 v1, v2 gds", 1, NULL, {NULL}},
-    {"m0-address", "gfx900", "s_mov_b32 m0, 0", "buffer_load_dword off, s[0:3], 0 lds", 1, NULL, {"s_mov_b32 m0, 0 | " LOAD}},
+    {"m0-buffer-to-lds", "gfx900", "s_mov_b32 m0, 0", LOAD_TO_LDS, 1, NULL,
+     {"s_mov_b32 m0, 0 | " LOAD, "s_mov_b32 m0, 0 | s_movrels_b32 s1, s2"}},
+    {"m0-address", "gfx942", "s_mov_b32 m0, 0", "global_load_lds_dword v[0:1], off", 1, NULL,
+     {"s_mov_b32 m0, 0 | " LOAD_TO_LDS}},
     {"m0-address", "gfx900", "s_mov_b32 m0, 0", "v_mov_b32 v1, src_lds_direct", 1, NULL, {NULL}},
     {"m0-address", "gfx900", "s_mov_b32 m0, 0", "v_interp_p1_f32 v8, v1, attr0.x", 1, NULL, {NULL}},
     {"early-m0", "gfx700", "s_mov_b32 m0, 0", "s_movrels_b32 s1, s2", 1, NULL, {SALU " | s_movrels_b32 s1, s2"}},
@@ -113,6 +117,7 @@ static const RuleCase rule_cases[] = {
      {"v_lshlrev_b64 v[0:1], v6, v[2:3]", "v_lshlrev_b32 v0, v7, v2", "v_lshlrev_b64 v[0:1], s7, v[2:3]"}},
     {"valu-sgpr-valu", "gfx942", WRITE_S0, "v_mov_b32 v1, s0", 2, NULL, {CMPX " | v_mov_b32 v1, s0"}},
     {"valu-sgpr-valu", "gfx942", CMPX, "v_mov_b32 v1, exec_lo", 2, NULL, {NULL}},
+    {"valu-mask-valu", "gfx942", "v_cmp_eq_u32 s[0:1], 0, v8", SELECT, 2, NULL, {"v_cmp_eq_u32 vcc, 0, v8 | " SELECT}},
     {"valu-exec-lane", "gfx942", CMPX, WRITE_S0, 4, NULL, {CMPX " | " VALU}},
     {"valu-readlane", "gfx942", "v_mov_b32 v8, 0", WRITE_S0, 1, NULL, {VALU " | " WRITE_S0}},
     {"trans-forwarding", "gfx942", RCP, READ_V0, 1, NULL, {RCP " | v_rcp_f32 v2, v0", RCP " | " WRITE_V0}},

@@ -6,8 +6,13 @@ const char *disassemble_bytes(const Target *target, const uint8_t *bytes, size_t
     Text listing = test_text();
     Inst inst;
     for (size_t offset = 0; offset < size; offset += inst.size) {
-        if (decode_inst(target, bytes + offset, size - offset, &inst) != DECODE_OK)
-            test_abort("cannot decode the word at offset %zu, after:\n%s", offset, text_string(&listing));
+        if (decode_inst(target, bytes + offset, size - offset, &inst) != DECODE_OK) {
+            uint32_t word = 0;
+            memcpy(&word, bytes + offset, size - offset < sizeof word ? size - offset : sizeof word);
+            text_format(&listing, ".long 0x%08x\n", word);
+            inst.size = sizeof word;
+            continue;
+        }
         char text[MAX_INST_TEXT];
         print_inst(target, &inst, NULL, text);
         text_format(&listing, "%s\n", text);

@@ -88,7 +88,7 @@ extern const char *const test_targets[TEST_TARGET_COUNT];
 
 // ---- listing.c
 
-// A line for each instruction. Branches show their offsets.
+// A line for each instruction. Branches show their offsets, and unknown words are ".long".
 const char *disassemble_bytes(const Target *target, const uint8_t *bytes, size_t size);
 
 // A line for each instruction that is not OP_none. Branches reach labels ".L<index>".

@@ -146,6 +146,11 @@ static unsigned streams_of(Family family, const Inst *inst) {
 void wave_perform(Wave *wave, const Effect *effect, uint32_t site, uint32_t visit) {
     const Inst *inst = &wave->code->insts[wave->at++];
     unsigned streams = streams_of(wave->code->target.family, inst);
+    // Before gfx9 FLAT is also how global memory is reached, and compilers then wait for vmcnt alone.
+    if (inst_unit(inst) == UNIT_FLAT && wave->code->target.family < GFX9) {
+        issue(wave, 1U << STREAM_LDS);
+        streams &= ~(1U << STREAM_LDS);
+    }
     Arrival at_once, *arrival = streams ? issue(wave, streams) : &at_once;
     arrival->inst = inst;
     arrival->exec = inst_has(inst, WRITES_ALL_LANES) ? wave->all_lanes : effect->exec;

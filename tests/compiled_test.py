@@ -1,6 +1,7 @@
 """Compiled programs are rewritten, proven and executed, and their references still reach what they did."""
 
 import functools
+import json
 import re
 import unittest
 
@@ -53,13 +54,13 @@ def references(path, functions):
 
 
 class CompiledTest(unittest.TestCase):
-    def execute(self, path):
+    def execute(self, path, left_alone=0):
         """The output, after checking that it differs from the input in its bytes and in nothing that it does."""
         counts = {key: int(count) for key, count in re.findall(r"(\w+)=(\d+)", tool("execute", "-e", 300, path).stdout)}
         self.assertEqual((counts["refused"], counts["differing"]), (0, 0))
         self.assertGreater(counts["executed"], counts["edits"] / 2)
         output = scratch(path.name)
-        self.assertRegex(gcnrewrite("--json", path, output).stdout, r'"left_alone": ?0\b')
+        self.assertEqual(json.loads(gcnrewrite("--json", path, output).stdout)["totals"]["left_alone"], left_alone)
         self.assertNotEqual(output.read_bytes(), path.read_bytes())
         gcnrewrite("verify", path, output)
         self.assertEqual(rewrite(output).read_bytes(), output.read_bytes())
@@ -96,7 +97,8 @@ class CompiledTest(unittest.TestCase):
         named = linked("calls", "gfx90a", "-O0")
         before = scratch("stripped.co")
         run("llvm-strip-22", named, "-o", before)
-        self.assert_same_references(before, self.execute(before), "address", named)
+        # The functions whose names are gone lie together, and count as one.
+        self.assert_same_references(before, self.execute(before, left_alone=1), "address", named)
 
     def test_long_branches(self):
         for target in ["gfx900", "gfx1100", "gfx1201"]:

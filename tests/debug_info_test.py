@@ -7,7 +7,7 @@ import zlib
 
 import check_debug_info
 from elf_support import Elf, zstd
-from support import DATA, assemble, compile_opencl, link, run, scratch, tool
+from support import DATA, assemble, compile_opencl, gcnrewrite, link, rewrite, run, scratch, tool
 
 PROGRAM = DATA / "programs" / "debug.cl"
 RANGE = re.compile(r"\[0x([0-9a-f]+), 0x([0-9a-f]+)\)(?:: (.*))?")
@@ -163,6 +163,54 @@ class RemappingTest(unittest.TestCase):
         scrambled = Scrambled(original, delete=0, stale=4)
         first_stale = min(address for address, _, register in scrambled.stale if register == 1)
         self.assertEqual(frame_sizes(dump(scrambled.path, "--debug-frame")), [first_stale - start] * 2)
+
+
+class RewriteTest(unittest.TestCase):
+    def test_memory_instructions_keep_their_places(self):
+        for target, *options in (
+            ("gfx803", "-gdwarf-4"),
+            ("gfx942", "-gdwarf-5", "-O0"),
+            ("gfx1030", "-gdwarf-5", "-ffunction-sections"),
+            ("gfx1201", "-gdwarf-5", "-O1"),
+        ):
+            with self.subTest(target):
+                original = compile_opencl(PROGRAM, target, *options)
+                rewritten = scratch("rewritten.co")
+                self.assertNotIn("debug information", gcnrewrite(original, rewritten).stdout)
+                self.assertNotEqual(Elf(original).contents(".debug_line"), Elf(rewritten).contents(".debug_line"))
+                count, problems = check_debug_info.check(original, rewritten)
+                self.assertEqual(problems, [])
+                self.assertGreater(count, 10)
+
+    def test_the_check_notices_lines_that_did_not_follow(self):
+        original = compile_opencl(PROGRAM, "gfx900", "-g", "-O0")
+        stale = Elf(rewrite(original)).replace(".debug_line", Elf(original).contents(".debug_line")).save()
+        self.assertNotEqual(check_debug_info.check(original, stale)[1], [])
+
+    def test_a_variable_whose_definition_is_deleted_is_not_shown(self):
+        # `gone` lives in s20, whose move is folded away. `kept` lives in s21.
+        def variable(register):
+            return f".byte 2, 2, 0x90, {32 + register}\n"
+
+        source = f"""
+            .type f,@function
+            f: s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+            s_mov_b32 s20, 3
+            .Lscope: s_add_u32 s21, s20, s12
+            s_mov_b32 s20, s13
+            s_setpc_b64 s[30:31]
+            .Lend: .size f, . - f
+            .section .debug_abbrev
+            .byte 1, 0x11, 1, 0x11, 1, 0x12, 6, 0, 0, 2, 0x34, 0, 2, 0x18, 0, 0, 0
+            .section .debug_info
+            .long 1f - 0f
+            0: .byte 4, 0, 0, 0, 0, 0, 8, 1
+            .quad .Lscope
+            .long .Lend - .Lscope
+            {variable(20)} {variable(21)} .byte 0
+            1:"""
+        shown = re.findall(r"DW_AT_location\t\((.*)\)", dump(rewrite(assemble(source)), "--debug-info"))
+        self.assertEqual(shown, ["<empty>", "DW_OP_regx SGPR21"])
 
 
 class RefusalTest(unittest.TestCase):

@@ -29,7 +29,14 @@ static void check_task(const FunctionTask *task) {
     Arena *keep = task->keep;
     const Function *function = &task->subject->object->functions[task->index];
     FindingList findings = check_in_likely_wave(task, function);
-    const GcnrFunction *described = findings.count ? describe_function(keep, task->subject->described, function) : NULL;
+    Gap gap = {0};
+    if (!findings.count && !subject_has_symbol(task->subject, function))
+        gap = subject_load(task->scratch, task->subject, function, &(Code){0});
+    if (!findings.count && !gap.reason)
+        return;
+    const GcnrFunction *described = describe_function(keep, task->subject->described, function);
+    if (gap.reason)
+        chain_add(task->gaps, describe_gap(keep, described, gap));
     for (size_t index = 0; index < findings.count; index++) {
         const Finding *finding = &findings.items[index];
         const char *message = kept_text(keep, finding->message);

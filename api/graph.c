@@ -29,13 +29,13 @@ static bool write_graph(Job *job, Error *error) {
     if (!job_audit(job, graph_step, NULL, &gaps, error))
         return false;
     stream_write(stream, GRAPH_CLOSING, strlen(GRAPH_CLOSING));
-    ((GcnrWritten *)job->result)->gaps = gaps.first;
+    *(GcnrCoverage *)job->result = (GcnrCoverage){gaps.first, job_unknown_targets(job)};
     return stream_finish(stream, error);
 }
 
-const GcnrWritten *gcnr_write_graph(const GcnrFile *file, const GcnrOptions *options, GcnrSink sink, void *context,
-                                    GcnrError *error) {
-    static const Operation operation = {sizeof(GcnrWritten), write_graph, NULL};
+const GcnrCoverage *gcnr_write_graph(const GcnrFile *file, const GcnrOptions *options, GcnrSink sink, void *context,
+                                     GcnrError *error) {
+    static const Operation operation = {sizeof(GcnrCoverage), write_graph, NULL};
     Stream stream = {.sink = sink, .context = context};
     return job_run(&operation, (Job){.file = file, .context = &stream}, options, error);
 }

@@ -22,16 +22,14 @@ static bool iterate_file(Job *job, Error *error) {
     Chain gaps = {0};
     if (!job_audit(job, iterate_step, NULL, &gaps, error))
         return false;
-    ((GcnrWritten *)job->result)->gaps = gaps.first;
+    *(GcnrCoverage *)job->result = (GcnrCoverage){gaps.first, job_unknown_targets(job)};
     return true;
 }
 
-bool gcnr_iterate(const GcnrFile *file, const GcnrOptions *options, const GcnrVisitor *visitor, GcnrError *error) {
-    static const Operation operation = {sizeof(GcnrWritten), iterate_file, NULL};
-    const void *result =
-        job_run(&operation, (Job){.file = file, .context = &(Iteration){.given = visitor}}, options, error);
-    gcnr_free(result);
-    return result != NULL;
+const GcnrCoverage *gcnr_iterate(const GcnrFile *file, const GcnrOptions *options, const GcnrVisitor *visitor,
+                                 GcnrError *error) {
+    static const Operation operation = {sizeof(GcnrCoverage), iterate_file, NULL};
+    return job_run(&operation, (Job){.file = file, .context = &(Iteration){.given = visitor}}, options, error);
 }
 
 typedef struct Listing {
@@ -80,20 +78,22 @@ static bool write_listing(Job *job, Error *error) {
     Stream *stream = &listing->stream;
     if (!stream->sink)
         return fail(error, "no sink was given");
-    stream_open_document(stream, "disasm", json_pack("{ss}", "file", kept_text(job->keep, job->file->path)));
+    stream_open_document(stream, "disasm",
+                         json_pack("{ss so}", "file", kept_text(job->keep, job->file->path), "unknown_targets",
+                                   counts_json(job_unknown_targets(job))));
     stream_open_list(stream, "regions");
     if (!iterate_file(job, error))
         return listing->iteration.stopped && stream_finish(stream, error);
     close_region(listing);
     stream_close_list(stream);
-    STREAM_LIST(stream, "not_analysed", ((GcnrWritten *)job->result)->gaps, gap_json);
+    STREAM_LIST(stream, "not_analysed", ((GcnrCoverage *)job->result)->gaps, gap_json);
     stream_close_document(stream);
     return stream_finish(stream, error);
 }
 
-const GcnrWritten *gcnr_write_listing(const GcnrFile *file, const GcnrOptions *options, GcnrSink sink, void *context,
-                                      GcnrError *error) {
-    static const Operation operation = {sizeof(GcnrWritten), write_listing, NULL};
+const GcnrCoverage *gcnr_write_listing(const GcnrFile *file, const GcnrOptions *options, GcnrSink sink, void *context,
+                                       GcnrError *error) {
+    static const Operation operation = {sizeof(GcnrCoverage), write_listing, NULL};
     Listing listing = {.stream = {.sink = sink, .context = context}};
     GcnrVisitor visitor = {sizeof visitor, &listing, write_region, write_instruction};
     listing.iteration.given = &visitor;

@@ -104,8 +104,10 @@ static void withdraw_function(Arena *keep, GcnrRewritten *function, const char *
     Chain warnings = {0};
     for (const GcnrEdit *edit = function->edits; edit; edit = edit->next)
         if (edit->is_repair)
-            *APPEND(keep, &warnings, GcnrWarning) =
-                (GcnrWarning){NULL, edit->address, arena_format(keep, "set-inactive loses SCC, and %s", reason), true};
+            *APPEND(keep, &warnings, GcnrWarning) = (GcnrWarning){
+                NULL, edit->address,
+                arena_format(keep, "set-inactive overwrites an SCC that is read afterwards; not repaired: %s", reason),
+                true};
     if (warnings.last) {
         ((GcnrWarning *)warnings.last)->next = function->warnings;
         function->warnings = warnings.first;

@@ -46,9 +46,6 @@ Place place_of_relocation(const Builds *builds, unsigned side, const Relocation 
 bool place_equal(Place a, Place b);
 const char *place_text(Arena *arena, Place place);
 
-// How many bytes come before the zeros, s_nop 0 and s_code_end at the end of some code.
-uint64_t size_without_padding(const Target *target, const uint8_t *bytes, uint64_t size);
-
 // data.c: fills in `same_data`, `data` and `data_pairs`, and adds a GcnrValue for each datum that differs.
 void data_pair(Builds *builds);
 void data_compare(const Builds *builds, Chain *values);

@@ -69,7 +69,7 @@ static bool is_proven(const Couple *couple) {
     const Builds *builds = &couple->comparer->builds;
     WaveSize waves[SIDES];
     for (unsigned side = 0; side < SIDES; side++) {
-        if (couple->outlines[side].loaded.fault != LOAD_OK)
+        if (couple->outlines[side].gap.reason)
             return false;
         waves[side] = builds->sides[side]->waves[couple->indices[side]];
     }
@@ -86,22 +86,6 @@ static bool is_proven(const Couple *couple) {
     return true;
 }
 
-// Such a function may refer to other places in ways that its outline does not show.
-static bool may_hide_references(const Outline *outline) {
-    LoadFault fault = outline->loaded.fault;
-    return fault == LOAD_UNKNOWN_WORD || fault == LOAD_UNTRACKED_PC || fault == LOAD_TOO_LONG ||
-           fault == LOAD_SPLIT_INSTRUCTION || outline->byte_count > outline->code.size;
-}
-
-static GcnrGap *describe_gap_in(Arena *keep, const GcnrFunction *function, const Outline *outline) {
-    GcnrGap *gap = describe_gap(keep, function, outline->loaded);
-    if (outline->loaded.fault == LOAD_OK) {
-        gap->address = function->address + outline->code.size;
-        gap->reason = "no symbol says whether what follows is code or data";
-    }
-    return gap;
-}
-
 static GcnrChange compare_code(Couple *couple) {
     const Builds *builds = &couple->comparer->builds;
     const Function *a = couple->functions[SIDE_A];
@@ -112,8 +96,9 @@ static GcnrChange compare_code(Couple *couple) {
     Outline *outlines = couple->outlines;
     for (unsigned side = 0; side < SIDES; side++)
         outline_make(couple->task->scratch, builds, side, couple->functions[side], &outlines[side]);
+    // Code that cannot be analysed may refer to other places in ways that its outline does not show.
     if (outline_equal(&outlines[SIDE_A], &outlines[SIDE_B]))
-        return may_hide_references(&outlines[SIDE_B]) ? GCNR_NOT_ANALYSED : GCNR_IDENTICAL;
+        return outlines[SIDE_B].gap.reason ? GCNR_NOT_ANALYSED : GCNR_IDENTICAL;
     if (!is_proven(couple))
         return GCNR_DIFFERENT;
     return outline_equal_but_for_registers(&outlines[SIDE_A], &outlines[SIDE_B]) ? GCNR_REGISTERS_RENAMED
@@ -159,17 +144,13 @@ static const GcnrMove *find_moves(const Couple *couple) {
     return moves.first;
 }
 
-// Code that stripping has left without a symbol has no name to compare.
-static bool has_name(const Couple *couple, unsigned side) {
-    const Function *function = couple->functions[side];
-    return function->kernel || object_symbol_at(couple->comparer->builds.sides[side]->object, function->address);
-}
-
 static bool is_renamed(const Couple *couple) {
     Arena *arena = couple->task->scratch;
     const Function *a = couple->functions[SIDE_A];
     const Function *b = couple->functions[SIDE_B];
-    bool agree = names_agree(arena, a->name, b->name) || !has_name(couple, SIDE_A) || !has_name(couple, SIDE_B);
+    Subject *const *sides = couple->comparer->builds.sides;
+    bool agree = names_agree(arena, a->name, b->name) || !subject_has_symbol(sides[SIDE_A], a) ||
+                 !subject_has_symbol(sides[SIDE_B], b);
     for (uint32_t alias = 0; alias < b->alias_count; alias++)
         agree |= names_agree(arena, a->name, b->aliases[alias]);
     for (uint32_t alias = 0; alias < a->alias_count; alias++)
@@ -200,7 +181,7 @@ static void compare_function(const FunctionTask *task) {
     if (!options->no_lines && (diff.change == GCNR_DIFFERENT || (is_alike && options->detail >= GCNR_EDITS)))
         diff.lines = hunks_make(task->scratch, task->keep, couple.outlines);
     if (diff.change == GCNR_NOT_ANALYSED)
-        chain_add(task->gaps, describe_gap_in(task->keep, diff.b, &couple.outlines[SIDE_B]));
+        chain_add(task->gaps, describe_gap(task->keep, diff.b, couple.outlines[SIDE_B].gap));
     *APPEND(task->keep, task->items, GcnrFunctionDiff) = diff;
 }
 

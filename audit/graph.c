@@ -95,15 +95,14 @@ void graph_add_function(Text *dot, const Subject *subject, const Function *funct
     const GcnrObject *object = subject->described;
     Drawing drawing = {.dot = dot,
                        .id = arena_format(arena, "e%zu_f%td", object->entry, function - subject->object->functions)};
-    Target target = subject_target(subject, function);
-    LoadResult loaded = code_load(arena, &target, function, &drawing.code);
+    Gap gap = subject_load(arena, subject, function, &drawing.code);
     text_format(dot, "subgraph cluster_%s {\ncolor=gray; label=\"\"", drawing.id);
     add_line(dot, arena_format(arena, "%s (%s)", describe_function(arena, object, function)->name,
                                *object->place ? object->place : object->target));
-    if (loaded.fault != LOAD_OK) {
-        const GcnrGap *gap =
-            chain_add(gaps, describe_gap(subject->keep, describe_function(subject->keep, object, function), loaded));
-        add_line(dot, arena_format(arena, "incomplete: %s at 0x%" PRIx64, gap->reason, gap->address));
+    if (gap.reason) {
+        chain_add(gaps, describe_gap(subject->keep, describe_function(subject->keep, object, function), gap));
+        add_line(dot,
+                 arena_format(arena, "incomplete at 0x%" PRIx64 ": %s", function->address + gap.offset, gap.reason));
     }
     text_add(dot, ";\n");
     if (drawing.code.count) {

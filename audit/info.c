@@ -77,11 +77,10 @@ static void describe_kernel(const FunctionTask *task) {
     if (!function->kernel || !task->subject->selected[task->index])
         return;
     const KernelMetadata *metadata = &((const Metadata *)task->context)->kernels[task->index];
-    Target target = task->subject->object->target;
-    target.wave_size = function->kernel->wave_size;
+    Target target = subject_target(task->subject, function);
     GcnrResources resources = resources_of(&target, function->kernel, metadata);
     Code code;
-    LoadResult loaded = code_load(task->scratch, &target, function, &code);
+    Gap gap = subject_load(task->scratch, task->subject, function, &code);
 
     GcnrKernel *kernel = APPEND(task->keep, task->items, GcnrKernel);
     kernel->function = describe_function(task->keep, task->subject->described, function);
@@ -89,8 +88,8 @@ static void describe_kernel(const FunctionTask *task) {
     kernel->instructions = code.count;
     kernel->bytes = code.size;
     kernel->mix = find_mix(task->keep, &code);
-    if (loaded.fault != LOAD_OK) {
-        chain_add(task->gaps, describe_gap(task->keep, kernel->function, loaded));
+    if (gap.reason) {
+        chain_add(task->gaps, describe_gap(task->keep, kernel->function, gap));
     } else if (names_all_its_registers(&code)) {
         kernel->peak = find_peak(task, &code);
         kernel->occupancy_at_peak = occupancy_with(&target, function->kernel, metadata, *kernel->peak);
@@ -98,8 +97,11 @@ static void describe_kernel(const FunctionTask *task) {
 }
 
 bool info_describe_kernels(Subject *subject, Chain *kernels, Chain *gaps, Error *error) {
+    if (!subject->selected_count)
+        return true;
+    subject_find_wave_sizes(subject);
     Metadata metadata;
-    return !subject->selected_count || (metadata_read(subject->scratch, subject->object, &metadata, error) &&
-                                        subject_in_parallel(subject, subject->object->function_count, describe_kernel,
-                                                            &metadata, kernels, gaps, error));
+    return metadata_read(subject->scratch, subject->object, &metadata, error) &&
+           subject_in_parallel(subject, subject->object->function_count, describe_kernel, &metadata, kernels, gaps,
+                               error);
 }

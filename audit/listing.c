@@ -171,17 +171,17 @@ static bool visit_lines(Stretch *stretch) {
     return end == stretch->size || visit_line(stretch, NO_INDEX, end, stretch->size - end, (Reading){0}, NULL);
 }
 
-static const GcnrGap *count_live_registers(Stretch *stretch) {
+static void count_live_registers(Stretch *stretch) {
     Subject *subject = stretch->lister->subject;
-    LoadResult loaded = code_load(subject->scratch, &stretch->target, stretch->function, &stretch->code);
-    if (loaded.fault != LOAD_OK) {
+    Gap gap = subject_load(subject->scratch, subject, stretch->function, &stretch->code);
+    if (gap.reason) {
         const GcnrFunction *function = describe_function(subject->keep, subject->described, stretch->function);
-        return chain_add(stretch->lister->gaps, describe_gap(subject->keep, function, loaded));
+        chain_add(stretch->lister->gaps, describe_gap(subject->keep, function, gap));
+        return;
     }
     Cfg cfg;
     cfg_build(subject->scratch, &stretch->code, &cfg);
     stretch->pressure = liveness_pressure(subject->scratch, &stretch->code, &cfg);
-    return NULL;
 }
 
 static bool visit_stretch(Stretch stretch, const char *label) {
@@ -197,7 +197,7 @@ static bool visit_stretch(Stretch stretch, const char *label) {
     if (stretch.function)
         region.function = describe_function(subject->scratch, subject->described, stretch.function);
     if (stretch.function && subject->options->live)
-        region.gap = count_live_registers(&stretch);
+        count_live_registers(&stretch);
     bool going = (!visitor->region || visitor->region(visitor->context, &region)) &&
                  (!visitor->instruction || visit_lines(&stretch));
     arena_release(subject->scratch, mark);

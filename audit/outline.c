@@ -47,9 +47,8 @@ static LinkList find_links(Arena *arena, const Function *function, const Code *c
 }
 
 AddressList outline_references(Arena *arena, const Subject *subject, const Function *function) {
-    Target target = subject_target(subject, function);
     Code code;
-    code_load(arena, &target, function, &code);
+    subject_load(arena, subject, function, &code);
     LinkList links = find_links(arena, function, &code);
     AddressList addresses = {0};
     for (const Link *link = links.items; link < links.items + links.count; link++) {
@@ -116,9 +115,8 @@ static void add_rest(Arena *arena, Outline *outline) {
 }
 
 static void make(Arena *arena, const Subject *subject, const Builds *builds, unsigned side, Outline *outline) {
-    Target target = subject_target(subject, outline->function);
     Code *code = &outline->code;
-    outline->loaded = code_load(arena, &target, outline->function, code);
+    outline->gap = subject_load(arena, subject, outline->function, code);
     outline->instruction_count = code->count;
     LinkList links = find_links(arena, outline->function, code);
     const uint32_t *line_of = add_instructions(arena, outline, links);

@@ -19,7 +19,7 @@ typedef struct Line {
 typedef struct Outline {
     const Function *function;
     Code code;
-    LoadResult loaded;
+    Gap gap;
     LIST(Line) lines;
     uint32_t instruction_count, byte_count;
 } Outline;

@@ -63,6 +63,32 @@ Target subject_target(const Subject *subject, const Function *function) {
     return target;
 }
 
+uint64_t size_without_padding(const Target *target, const uint8_t *bytes, uint64_t size) {
+    // Linkers and older assemblers pad with the words of the first generation, whatever the target is.
+    const uint32_t nop = target_padding_word(&(Target){.family = GFX6});
+    for (uint32_t word = 0; size >= sizeof word; size -= sizeof word) {
+        memcpy(&word, bytes + size - sizeof word, sizeof word);
+        if (word != 0 && word != nop && word != target_padding_word(target))
+            break;
+    }
+    return size;
+}
+
+bool subject_has_symbol(const Subject *subject, const Function *function) {
+    return function->kernel || object_symbol_at(subject->object, function->address);
+}
+
+Gap subject_load(Arena *arena, const Subject *subject, const Function *function, Code *code) {
+    Target target = subject_target(subject, function);
+    LoadResult loaded = code_load(arena, &target, function, code);
+    if (loaded.fault != LOAD_OK)
+        return (Gap){load_fault_text(loaded.fault), loaded.offset};
+    if (!subject_has_symbol(subject, function) &&
+        size_without_padding(&target, function->bytes + code->size, function->size - code->size))
+        return (Gap){"the file is stripped, and no symbol marks the functions from here on", code->size};
+    return (Gap){0};
+}
+
 static const char *copy_of(Arena *keep, const char *text) { return arena_copy(keep, text, strlen(text) + 1, 1); }
 
 const char *kept_text(Arena *keep, const char *text) {
@@ -83,12 +109,8 @@ const GcnrFunction *describe_function(Arena *keep, const GcnrObject *object, con
     return described;
 }
 
-GcnrGap *describe_gap(Arena *keep, const GcnrFunction *function, LoadResult loaded) {
-    GcnrGap *gap = NEW(keep, GcnrGap, 1);
-    gap->function = function;
-    gap->address = function->address + loaded.offset;
-    gap->reason = load_fault_text(loaded.fault);
-    return gap;
+GcnrGap *describe_gap(Arena *keep, const GcnrFunction *function, Gap gap) {
+    return arena_copy(keep, &(GcnrGap){NULL, function, function->address + gap.offset, gap.reason}, 1, sizeof(GcnrGap));
 }
 
 GcnrSource subject_source(Subject *subject, uint64_t address) {

@@ -34,11 +34,26 @@ bool subject_selects(const void *subject, const Function *function);
 void subject_find_wave_sizes(Subject *subject);
 Target subject_target(const Subject *subject, const Function *function);
 
+// Why and where a function cannot be analysed; `reason` is NULL if it can.
+typedef struct Gap {
+    const char *reason;
+    uint32_t offset;
+} Gap;
+
+// code_load, in the function's wave size.
+Gap subject_load(Arena *arena, const Subject *subject, const Function *function, Code *code);
+
+// False for code that stripping has left without one. That may be many functions, of which only the first can be found.
+bool subject_has_symbol(const Subject *subject, const Function *function);
+
+// How many bytes come before the zeros, s_nop 0 and s_code_end at the end of some code.
+uint64_t size_without_padding(const Target *target, const uint8_t *bytes, uint64_t size);
+
 // A printable copy, or NULL for NULL.
 const char *kept_text(Arena *keep, const char *text);
 
 const GcnrFunction *describe_function(Arena *keep, const GcnrObject *object, const Function *function);
-GcnrGap *describe_gap(Arena *keep, const GcnrFunction *function, LoadResult loaded);
+GcnrGap *describe_gap(Arena *keep, const GcnrFunction *function, Gap gap);
 
 // Opens the line tables when it is first called, so it is for the subject's own thread.
 GcnrSource subject_source(Subject *subject, uint64_t address);

@@ -9,7 +9,7 @@ enum { TEXT_COLUMNS = 58, WORDS_COLUMNS = 18, MOST_BYTES_SHOWN = 20, LONGEST_LIN
 // Lines are put together by hand and written in blocks, because printf would take longer than all the rest.
 typedef struct Listing {
     const Invocation *invocation;
-    bool has_heading, has_gaps;
+    bool has_heading;
     size_t entry; // of the last heading
     char *end;
     char buffer[1 << 16];
@@ -38,11 +38,6 @@ static bool print_region(void *context, const GcnrRegion *region) {
         printf("%s// %s%s\n", palette->dim, region->function->name, palette->reset);
     if (region->label)
         printf("%s%s:%s\n", palette->bold, region->label, palette->reset);
-    if (region->gap) {
-        listing->has_gaps = true;
-        (void)fflush(stdout);
-        report_gaps(listing->invocation, region->gap, NULL, STATUS_CLEAN);
-    }
     return !ferror(stdout);
 }
 
@@ -113,30 +108,28 @@ static bool print_instruction(void *context, const GcnrInstruction *instruction)
     return true;
 }
 
-static Status judge_written(const Invocation *invocation, const void *result) {
-    return report_gaps(invocation, ((const GcnrWritten *)result)->gaps, NULL, STATUS_CLEAN);
+static Status judge_coverage(const Invocation *invocation, const void *result) {
+    const GcnrCoverage *coverage = result;
+    Status status = report_gaps(invocation, coverage->gaps, coverage->unknown_targets, STATUS_CLEAN);
+    // A plain listing claims nothing about the entries that it passes over.
+    return invocation->command == COMMAND_DISASM && !invocation->options.live ? STATUS_CLEAN : status;
 }
 
 Status run_disasm(Invocation *invocation) {
-    GcnrError error;
-    if (invocation->json) {
-        const GcnrWritten *written =
-            gcnr_write_listing(invocation->files[0], &invocation->options, write_to_stdout, NULL, &error);
-        return conclude(invocation, written, &error, (Printer){NULL, judge_written});
-    }
     Listing listing = {.invocation = invocation};
     listing.end = listing.buffer;
     GcnrVisitor visitor = {sizeof visitor, &listing, print_region, print_instruction};
-    bool finished = gcnr_iterate(invocation->files[0], &invocation->options, &visitor, &error);
+    GcnrError error;
+    const GcnrCoverage *coverage =
+        invocation->json ? gcnr_write_listing(invocation->files[0], &invocation->options, write_to_stdout, NULL, &error)
+                         : gcnr_iterate(invocation->files[0], &invocation->options, &visitor, &error);
     flush(&listing);
-    if (!finished)
-        return conclude(invocation, NULL, &error, (Printer){0});
-    return listing.has_gaps ? STATUS_TROUBLE : STATUS_CLEAN;
+    return conclude(invocation, coverage, &error, (Printer){NULL, judge_coverage});
 }
 
 Status run_cfg(Invocation *invocation) {
     GcnrError error;
-    const GcnrWritten *written =
+    const GcnrCoverage *coverage =
         gcnr_write_graph(invocation->files[0], &invocation->options, write_to_stdout, NULL, &error);
-    return conclude(invocation, written, &error, (Printer){NULL, judge_written});
+    return conclude(invocation, coverage, &error, (Printer){NULL, judge_coverage});
 }

@@ -8,8 +8,8 @@ const Command commands[COMMAND_COUNT] = {
     [COMMAND_REWRITE] = {"rewrite", "IN OUT", "optimize and repair IN, and prove the result (the default command)",
                          "Rewrites every function in place, proves each change, and writes OUT atomically with IN's\n"
                          "permissions. OUT may be IN. With --dry-run it may be left out.",
-                         "0 done; 1 a needed set-inactive repair was not made; 2 trouble, and OUT is as it was", 2, 1,
-                         run_rewrite},
+                         "0 done; 1 a needed set-inactive repair could not be made; 2 trouble, and OUT is as it was", 2,
+                         1, run_rewrite},
     [COMMAND_VERIFY] = {"verify", "A B", "prove that B behaves as A does",
                         "Decides from the two files alone whether each function of B behaves as that of A does, and\n"
                         "whether all else is unchanged. To compare two builds, use diff.",

@@ -82,9 +82,12 @@ static void print_repairs(FILE *stream, const Palette *palette, const GcnrReport
             if (!edit->is_repair)
                 continue;
             print_place(stream, palette, function->function, edit->address);
-            fprintf(stream, "%s%s:%s set-inactive overwrote an SCC that is read afterwards\n  was: %s\n  now: %s\n",
-                    palette->green, report->dry_run ? "would be repaired" : "repaired", palette->reset, edit->before,
-                    or_nothing(edit->after));
+            fprintf(stream, "%s%s:%s set-inactive overwrote an SCC that is read afterwards [%s]\n", palette->green,
+                    report->dry_run ? "would be repaired" : "repaired", palette->reset, edit->rule);
+            if (strcmp(edit->before, edit->after) == 0)
+                fprintf(stream, "  moved  %s\n", edit->before);
+            else
+                fprintf(stream, "  was    %s\n  now    %s\n", edit->before, or_nothing(edit->after));
         }
 }
 
@@ -107,7 +110,7 @@ static Status judge_report(const Invocation *invocation, const void *result) {
         for (const GcnrWarning *warning = function->warnings; warning; warning = warning->next) {
             print_place(stderr, palette, function->function, warning->address);
             fprintf(stderr, "%s%s:%s %s\n", warning->needs_repair ? palette->red : palette->yellow,
-                    warning->needs_repair ? "not repaired" : "warning", palette->reset, warning->text);
+                    warning->needs_repair ? "error" : "warning", palette->reset, warning->text);
         }
     return report->totals->missed_repairs ? STATUS_FOUND : STATUS_CLEAN;
 }

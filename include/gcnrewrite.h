@@ -135,7 +135,7 @@ typedef struct GcnrCount {
 // Receives text in pieces. Returning false ends the operation with an error.
 typedef bool (*GcnrSink)(void *context, const char *text, size_t length);
 
-// Writes the result of any operation as JSON, in the form that `gcnrewrite --json` prints.
+// Writes any result but a GcnrCoverage as JSON, in the form that `gcnrewrite --json` prints.
 bool gcnr_write_json(const void *result, GcnrSink sink, void *context, GcnrError *error);
 
 // ---- Contents ----
@@ -189,7 +189,7 @@ typedef struct GcnrWarning {
     const struct GcnrWarning *next;
     uint64_t address;
     const char *text;
-    bool needs_repair; // the code is wrong; otherwise its intent is unclear
+    bool needs_repair; // and the repair could not be made; otherwise its intent is unclear, or `no_repair` is set
 } GcnrWarning;
 
 typedef enum GcnrOutcome {
@@ -215,7 +215,7 @@ typedef struct GcnrTotals {
     size_t functions, changed, left_alone, not_proven;
     GcnrSize before, after;
     uint64_t edits, repairs;
-    uint64_t missed_repairs;  // needed and not made: the output is as wrong as the input
+    uint64_t missed_repairs;  // needed and not possible: the output is as wrong as the input
     const GcnrCount *passes;  // edits, by pass
     const GcnrCount *rules;   // edits, by rule
     const GcnrCount *reasons; // functions that were left alone or not proven, by reason
@@ -285,7 +285,6 @@ typedef struct GcnrRegion {
     const char *label;            // its symbol, or NULL
     uint64_t address, size;
     unsigned wave_size;
-    const GcnrGap *gap; // with `live`: why its registers cannot be counted, or NULL
 } GcnrRegion;
 
 typedef struct GcnrInstruction {
@@ -296,7 +295,7 @@ typedef struct GcnrInstruction {
     size_t text_length;
     const char *label;         // the name of this address, or NULL
     bool is_data;              // data or an unknown word: `text` is a .long, .byte or .zero directive
-    const GcnrRegisters *live; // with `live`: what is still needed just before it; NULL in padding
+    const GcnrRegisters *live; // with `live`: what is still needed just before it; NULL in padding and gaps
 } GcnrInstruction;
 
 // Start from `GcnrVisitor visitor = {.size = sizeof visitor};`. Either function may be NULL. Their arguments are valid
@@ -308,21 +307,23 @@ typedef struct GcnrVisitor {
     bool (*instruction)(void *context, const GcnrInstruction *instruction);
 } GcnrVisitor;
 
-// Visits each region and then its instructions, in file order, on the calling thread.
-bool gcnr_iterate(const GcnrFile *file, const GcnrOptions *options, const GcnrVisitor *visitor, GcnrError *error);
-
-// The result of an operation that writes its text to a sink.
-typedef struct GcnrWritten {
+// What an operation that calls back, or writes to a sink, could not cover.
+typedef struct GcnrCoverage {
     const GcnrGap *gaps;
-} GcnrWritten;
+    const GcnrCount *unknown_targets; // code objects that could not be read, by target
+} GcnrCoverage;
+
+// Visits each region and then its instructions, in file order, on the calling thread.
+const GcnrCoverage *gcnr_iterate(const GcnrFile *file, const GcnrOptions *options, const GcnrVisitor *visitor,
+                                 GcnrError *error);
 
 // What gcnr_iterate visits, as JSON.
-const GcnrWritten *gcnr_write_listing(const GcnrFile *file, const GcnrOptions *options, GcnrSink sink, void *context,
-                                      GcnrError *error);
+const GcnrCoverage *gcnr_write_listing(const GcnrFile *file, const GcnrOptions *options, GcnrSink sink, void *context,
+                                       GcnrError *error);
 
 // One Graphviz graph with the basic blocks and loops of every selected function.
-const GcnrWritten *gcnr_write_graph(const GcnrFile *file, const GcnrOptions *options, GcnrSink sink, void *context,
-                                    GcnrError *error);
+const GcnrCoverage *gcnr_write_graph(const GcnrFile *file, const GcnrOptions *options, GcnrSink sink, void *context,
+                                     GcnrError *error);
 
 // ---- Check ----
 

@@ -122,4 +122,4 @@ class Cfg(unittest.TestCase):
         self.assertEqual(len(drawn(two_targets())["objects"]), 4)
 
     def test_an_incomplete_graph_says_so(self):
-        self.assertIn("incomplete: unknown", drawn(mixed(), "--kernel=odd", status=2)["objects"][0]["label"])
+        self.assertRegex(drawn(mixed(), "--kernel=odd", status=2)["objects"][0]["label"], "incomplete at .*: unknown")

@@ -1,0 +1,244 @@
+"""diff."""
+
+import os
+import random
+import unittest
+
+from samples import (FOLDABLE, UNKNOWN_WORD, as_json, bundle, foldable, for_future_target, host_object, mixed, patched,
+                     two_targets)
+from support import BUILD, compile_hip, compile_opencl, gcnrewrite, kernel, link, rewrite, routines, run, scratch
+
+PROGRAM = """
+__device__ const int primes[8] = {2, 3, 5, 7, 11, 13, 17, 19};
+static __device__ int calls;
+static __device__ __attribute__((noinline)) int lookup(int index) { calls++; return primes[index & 7]; }
+__global__ void first(int *out, int n) {
+    out[0] = n * 3;
+}
+__global__ void second(int *out, int n) {
+    for (int i = 0; i < n; i++)
+        out[i] = lookup(i) + "some text"[i & 7] + calls;
+}
+"""
+
+UNITS = ["""
+    static constant int squares[] = {0, 1, 4, 9, 16, 25, 36, 49};
+    global int total;
+    __attribute__((noinline)) static int own(int i) { return squares[i & 7] + "first unit"[i & 7]; }
+    __attribute__((noinline)) int shared(int i) { return own(i) + total; }
+    kernel void one(global int *out) { out[0] = own(out[1]); }
+    """, """
+    extern global int total;
+    global int other = 5;
+    global int *global pointers[2] = {&total, &other};
+    int shared(int);
+    __attribute__((noinline)) static int own(int i) { return "the second unit"[i & 7] + *pointers[i & 1]; }
+    kernel void two(global int *out) { out[0] = shared(out[1]) + own(out[2]); }
+    """]
+
+
+def differences(a, b, *options, status=1):
+    """{name: change} for what is not the same, and the keys of what differs outside the functions."""
+    diff = as_json("diff", a, b, *options, status=status)
+    functions = {each["name"]: each["change"] for each in diff["functions"]
+                 if each["change"] != "identical" or each["values"] or each["renamed"]}
+    return functions, [value["key"] for each in diff["objects"] for value in each["values"]]
+
+
+def edits(a, b):
+    lines = as_json("diff", a, b, status=1)["functions"][0]["lines"]
+    return [line["sign"] + line["text"] for line in lines if line["sign"] in "+-"]
+
+
+def stripped(path, option):
+    output = scratch(path.name)
+    run("llvm-strip-22", option, path, "-o", output)
+    return output
+
+
+class Layout(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.units = [compile_opencl(unit, "gfx906", "-g", linked=False) for unit in UNITS]
+        cls.linked = link(*cls.units)
+
+    def assert_same(self, a, b):
+        for pair in [(a, b), (b, a)]:
+            result = gcnrewrite("diff", *pair)
+            self.assertEqual(result.stdout + result.stderr, "")
+
+    def test_link_order(self):
+        self.assert_same(self.linked, link(*reversed(self.units)))
+        self.assert_same(link(*self.units, "-z", "max-page-size=65536"), link(*reversed(self.units)))
+
+    def test_link_order_of_unlinked_objects(self):
+        joined = [scratch("joined.o"), scratch("joined.o")]
+        run("ld.lld-22", "-r", *self.units, "-o", joined[0])
+        run("ld.lld-22", "-r", *reversed(self.units), "-o", joined[1])
+        self.assert_same(*joined)
+
+    def test_stripping(self):
+        self.assert_same(self.linked, stripped(self.linked, "--strip-debug"))
+        self.assert_same(self.linked, stripped(self.linked, "--strip-all"))
+
+    def changed_unit(self, number, old, new):
+        units = list(self.units)
+        units[number] = compile_opencl(UNITS[number].replace(old, new), "gfx906", "-g", linked=False)
+        return units
+
+    def test_data_is_compared_wherever_it_lies(self):
+        for number, old, new, key in [(0, "36", "37", "data squares (1 byte, from offset 24)"),
+                                      (1, "second", "latter", "data .rodata"),
+                                      (1, "&total, &other", "&other, &total", "data pointers (pointer at offset 0)")]:
+            with self.subTest(new):
+                functions, keys = differences(self.linked, link(*reversed(self.changed_unit(number, old, new))))
+                self.assertEqual(functions, {})
+                self.assertTrue(keys[0].startswith(key), keys)
+
+    def test_only_the_data_of_selected_functions_counts(self):
+        changed = link(*self.changed_unit(0, "36", "37"))
+        gcnrewrite("diff", self.linked, changed, "--kernel=two")
+        gcnrewrite("diff", self.linked, changed, "--kernel=own", status=1)
+
+    def test_a_change_in_stripped_code_is_seen(self):
+        changed = link(*self.changed_unit(0, "squares[i & 7]", "squares[i & 3]"))
+        functions, _ = differences(stripped(self.linked, "--strip-all"), stripped(changed, "--strip-all"))
+        self.assertIn("changed", functions.values())
+
+    def test_the_same_distance_to_something_else_is_a_change(self):
+        call = "s_call_b64 s[30:31], "
+        f, g = ("function", "v_mov_b32 v0, 1"), ("function", "v_mov_b32 v0, 2")
+        a, b = routines({"k": call + "f", "f": f, "g": g}), routines({"k": call + "g", "g": g, "f": f})
+        self.assertEqual(differences(a, b), ({"k": "changed"}, []))
+        self.assertEqual([line[0] + line[-3:] for line in edits(a, b)], ["-<f>", "+<g>"])
+
+    def test_code_that_moved_and_cannot_be_read_is_not_clean(self):
+        a, b = routines({"odd": UNKNOWN_WORD, "k": ""}), routines({"k": "", "odd": UNKNOWN_WORD})
+        self.assertEqual(differences(a, b, status=2), ({"odd": "not analysed"}, []))
+        self.assert_same(a, a)
+        a, b = (kernel(f"{UNKNOWN_WORD} | v_not_b32 v0, {source}") for source in ["v1", "v2"])
+        self.assertEqual(edits(a, b), ["-v_not_b32_e32 v0, v1", "+v_not_b32_e32 v0, v2"])
+
+
+class Functions(unittest.TestCase):
+    def test_one_changed_line_shows_one_kernel(self):
+        a = compile_hip(PROGRAM, "gfx942", "-g", "-cuid=one")
+        b = compile_hip(PROGRAM.replace("n * 3", "n * n + 77"), "gfx942", "-g", "-cuid=two")
+        self.assertEqual(differences(a, b), ({"first(int*, int)": "changed"}, []))
+        shown = gcnrewrite("diff", a, b, status=1).stdout
+        self.assertRegex(shown, r"\n-   s_mul_i32 .*, 3 +// input.hip:6\n(.*\n)*\+   s_addk_i32 .*// input.hip:6\n")
+        self.assertNotIn("second", shown)
+
+    def test_each_kind_of_change(self):
+        same = "v_xor_b32 v0, v4, v5"
+        a = routines({"same": same, "registers": "v_not_b32 v8, v4 | v_add_u32 v0, v8, v5", "alike": FOLDABLE,
+                      "changed": same, "old_name": "v_or_b32 v1, v2, v3", "k.intern.3fa9c0": "v_min_u32 v0, v4, v5",
+                      "gone": "v_not_b32 v3, v3"})
+        b = routines({"new": "v_not_b32 v2, v2", "k.intern.77b1e2": "v_min_u32 v0, v4, v5",
+                      "new_name": "v_or_b32 v1, v2, v3", "changed": "v_xor_b32 v0, v4, v6",
+                      "alike": "v_mul_lo_u32 v0, v4, 12", "registers": "v_not_b32 v9, v4 | v_add_u32 v0, v9, v5",
+                      "same": same})
+        self.assertEqual(differences(a, b), ({
+            "registers": "registers renamed", "alike": "equivalent", "changed": "changed", "new_name": "identical",
+            "gone": "removed", "new": "added"}, []))
+        shown = gcnrewrite("diff", a, b, status=1).stdout
+        self.assertIn("identical: old_name, renamed to new_name\n", shown)
+        self.assertIn("functions: 3 identical, 1 registers renamed, 1 equivalent, 1 changed, 1 added, 1 removed", shown)
+        self.assertNotIn("v_mul_lo_u32", shown)
+        self.assertIn("+   v_mul_lo_u32 v0, v4, 12", gcnrewrite("diff", "-v", a, b, status=1).stdout)
+
+    def test_an_inserted_instruction_moves_no_branch(self):
+        loop = ".L1: | s_cbranch_scc1 .L2 | v_add_u32 v0, v0, v4 | {} s_sub_u32 s10, s10, 1 | s_branch .L1 | .L2:"
+        self.assertEqual(edits(kernel(loop.format("")), kernel(loop.format("v_not_b32 v0, v0 |"))),
+                         ["+v_not_b32_e32 v0, v0"])
+
+    def test_a_branch_to_another_block_is_a_change(self):
+        body = ("s_cbranch_vccz .L1 | s_cbranch_execz .L2 | s_cbranch_scc1 {} | v_not_b32 v0, v0"
+                " | .L1: | v_not_b32 v1, v1 | .L2:")
+        self.assertEqual(edits(kernel(body.format(".L1")), kernel(body.format(".L2"))),
+                         ["-s_cbranch_scc1 .L0", "+s_cbranch_scc1 .L1"])
+
+    def test_long_functions(self):
+        chance = random.Random(1)
+        lines = [f"v_add_u32 v{chance.randrange(4)}, {chance.randrange(1000)}, v{chance.randrange(8)}"
+                 for _ in range(3000)]
+        inserted = [f"v_xor_b32 v0, {number}, v0" for number in range(700)]
+        found = edits(kernel("\n".join(lines)), kernel("\n".join(lines[:500] + inserted + lines[500:2900])))
+        self.assertEqual("".join(line[0] for line in found), "+" * 700 + "-" * 100)
+
+    def test_descriptors_and_arguments(self):
+        source = "kernel void k(global int *out, {} n) {{ volatile local int shared[{}]; shared[0] = out[0]; }}"
+        a, b = compile_opencl(source.format("int", 16)), compile_opencl(source.format("float", 32))
+        shown = gcnrewrite("diff", a, b, status=1).stdout
+        self.assertRegex(shown, r"^same code: k\n  descriptor.lds_bytes: 64 -> 128\n")
+        self.assertIn("metadata.args[1].type_name: int -> float", shown)
+
+
+class Gates(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        source = """
+            kernel void longer(global int *out) {{ out[0] = {0}; }}
+            kernel void better() {{ __asm volatile("" ::: "v{1}"); }}
+            kernel void wider() {{ __asm volatile("" ::: "v{2}"); }}
+            kernel void slower() {{ __asm volatile("" ::: "v{3}"); }}"""
+        cls.a = compile_opencl(source.format("1", 100, 10, 20), "gfx906")
+        cls.b = compile_opencl(source.format("out[1] * out[2]", 10, 20, 100), "gfx906")
+
+    def test_stat_puts_the_worst_first(self):
+        rows = gcnrewrite("diff", "--stat", self.a, self.b, "--kernel=[a-z]*", status=1).stdout.splitlines()
+        self.assertEqual([row.split()[-1] for row in rows[:5]], ["function", "slower", "wider", "longer", "better"])
+        self.assertRegex(rows[0] + rows[1], r"^occupancy +vgprs .* 10 -> 2 +21 -> 101 ")
+
+    def test_only_a_loss_fails(self):
+        result = gcnrewrite("diff", "--fail-on=occupancy,spills", self.a, self.b, status=1)
+        self.assertEqual(result.stderr, "gcnrewrite: fails on occupancy: slower\n")
+        gcnrewrite("diff", "--fail-on=spills,scratch,lds,added,removed", self.a, self.b)
+        gcnrewrite("diff", "--fail-on=all,-changed", "--kernel=better", self.a, self.b)
+        self.assertEqual(as_json("diff", "--fail-on=vgprs", self.a, self.b, status=1)["failures"], 2)
+
+    def test_a_rewrite_passes_every_gate(self):
+        gcnrewrite("diff", "--fail-on=all", mixed(), rewrite(mixed()))
+        gcnrewrite("diff", "--fail-on=bytes", rewrite(mixed()), mixed(), status=1)
+        gcnrewrite("diff", "--fail-on=removed", mixed(), foldable(), status=1)
+
+
+class Containers(unittest.TestCase):
+    def test_objects_pair_by_target(self):
+        gcnrewrite("diff", two_targets(), bundle({"gfx1030": foldable("gfx1030"), "gfx900": foldable()}, "-compress"))
+        self.assertRegex(gcnrewrite("diff", two_targets(), foldable(), status=1).stdout,
+                         r"^removed: code object \(entry 2, gfx1030\)\nremoved: k ")
+        self.assertIn("added: code object", gcnrewrite("diff", foldable(), two_targets(), status=1).stdout)
+        gcnrewrite("diff", two_targets(), foldable(), "--target=gfx900")
+
+    def test_objects_of_one_target_pair_by_their_functions(self):
+        common = {f"k{number}": "" for number in range(5)}
+        first, second = bundle({"gfx900": mixed()}), bundle({"gfx900": routines(common)})
+        grown = bundle({"gfx900": routines({**common, "more": FOLDABLE})})
+        gcnrewrite("diff", host_object(first, second), host_object(second, first))
+        self.assertEqual(differences(host_object(first, second), host_object(grown, first)), ({"more": "added"}, []))
+
+    def test_unreadable_entries_are_clean_only_if_equal(self):
+        future = for_future_target(foldable())
+        a = bundle({"gfx900": foldable(), "gfx906": future})
+        gcnrewrite("diff", a, a)
+        b = bundle({"gfx900": foldable(), "gfx906": patched(future, b"table", b"fable")})
+        self.assertIn("not analysed", gcnrewrite("diff", a, b, status=2).stderr)
+
+    def test_as_a_git_driver(self):
+        folder = scratch(".gitattributes", "*.hsaco diff=amdgpu\n").parent
+        environment = {"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1"}
+
+        def git(*arguments):
+            return run("git", "-C", folder, *arguments, env=environment).stdout
+
+        git("init")
+        git("config", "diff.amdgpu.command", "gcnrewrite diff --git --")
+        for name in ["-changed.hsaco", "deleted.hsaco", "spoilt.hsaco"]:
+            (folder / name).write_bytes(foldable().read_bytes())
+        git("add", ".")
+        (folder / "-changed.hsaco").write_bytes(kernel(FOLDABLE.replace("12", "13")).read_bytes())
+        (folder / "deleted.hsaco").unlink()
+        (folder / "spoilt.hsaco").write_text("no code")
+        self.assertRegex(git("diff"), r"a/-changed.hsaco b/-changed.hsaco\nchanged: k\n(.*\n)*\+   s_mov_b32 s20, 13\n"
+                                      r"(.*\n)*.* b/deleted.hsaco\ndeleted file\n.* b/spoilt.hsaco\n")

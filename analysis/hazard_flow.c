@@ -28,10 +28,9 @@ Scalars latch_step(const HazardScan *scan, const HazardRule *rule, uint32_t inde
 Latch *latch_solve(HazardScan *scan, const HazardRule *rule) {
     const Cfg *cfg = scan->cfg;
     Latch *before = NEW(scan->arena, Latch, scan->code->count);
-    IndexSet ranks = index_set_new(scan->arena, cfg->reachable_count);
+    IndexSet ranks = index_set_full(scan->arena, cfg->reachable_count);
     for (uint32_t rank = 0; rank < cfg->reachable_count; rank++) {
         const Block *block = &cfg->blocks[cfg->order[rank]];
-        index_set_add(&ranks, rank);
         if (block->is_entry && !scan->code->is_kernel)
             before[block->first] = left_by_unknown_code(scan, rule->latch);
     }

@@ -28,6 +28,21 @@ bool agpr_move_is_between(HazardScan *scan, uint32_t producer, uint32_t consumer
     return is_the_one_between(scan, C_AGPR_READ | C_AGPR_WRITE, consumer, distance);
 }
 
+// The one instruction between them is an SALU that writes the producer's whole result again.
+bool salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    uint32_t between = index_set_next(&scan->present, producer + 1);
+    if (distance != 1 || between >= consumer || !(scan->classes[between] & C_SALU_WRITES_SGPR))
+        return false;
+    const Inst *valu = &scan->code->insts[producer];
+    Scalars written = operand_scalars(&valu->operands[0]);
+    return written && !(written & ~operand_scalars(&scan->code->insts[between].operands[0])) &&
+           !(scan->classes[producer] & C_VALU_WRITES_EXEC);
+}
+
+bool no_salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    return !salu_rewrites(scan, producer, consumer, distance);
+}
+
 bool few_transcendentals_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
     Walk walk = {C_TRANS, .ender = DRAINS_VALUS, .measure = IN_TRANSCENDENTALS, .window = 2};
     return distance < walk.window || distance_back(scan, &walk, consumer, producer) < walk.window;

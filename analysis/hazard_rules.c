@@ -250,7 +250,9 @@ const HazardRule hazard_rules[] = {
      "loads into LDS at an M0 that has just been written", .applies = loads_buffer, .flags = RULE_DISPUTED},
     {"early-m0", SPAN(GFX6, GFX8), C_SALU_WRITES_M0, C_M0_MESSAGE | C_M0_ADDRESS, 1,
      "uses an M0 that has just been written", .flags = RULE_CAUTIOUS},
-    {"stale-vccz", GCN, C_WRITES_HALF_VCC | C_SMEM, C_READS_VCCZ, 0,
+    {"early-stale-vccz", SPAN(GFX6, GFX7), C_WRITES_HALF_VCC | C_SMEM, C_READS_VCCZ, 0,
+     "tests a vccz that may not reflect VCC", .latch = &stale_vccz_latch, .guard = "s_mov_b64 vcc, vcc"},
+    {"stale-vccz", SPAN(GFX8, GFX950), C_WRITES_HALF_VCC, C_READS_VCCZ, 0,
      "tests a vccz that may not reflect VCC", .latch = &stale_vccz_latch, .guard = "s_mov_b64 vcc, vcc"},
 
     // XNACK
@@ -307,7 +309,11 @@ const HazardRule hazard_rules[] = {
      "takes its amount from the last VGPR of a block of eight", .applies = shifts_by_last_of_eight,
      .flags = RULE_CAUTIOUS, .guard = "another register"},
     {"valu-sgpr-valu", CDNA3_UP, C_VALU_WRITES_SGPR, C_VALU_READS_SGPR, 2,
-     "reads an SGPR that a VALU has just written", .applies = reads_scalar_value},
+     "reads an SGPR that a VALU has just written", .applies = reads_scalar_value,
+     .confirm = no_salu_rewrites},
+    {"valu-salu-valu", CDNA3_UP, C_VALU_WRITES_SGPR, C_VALU_READS_SGPR, 2,
+     "reads an SGPR that a VALU and then an SALU have just written", .applies = reads_scalar_value,
+     .confirm = salu_rewrites, .flags = RULE_DISPUTED | RULE_LOCAL},
     {"valu-mask-valu", CDNA3_UP, C_VALU_WRITES_SGPR, C_VALU_READS_MASK, 2,
      "reads a mask or carry that a VALU has just written", .applies = reads_scalar_mask, .flags = RULE_DISPUTED},
     {"valu-exec-lane", CDNA3_UP, C_VALU_WRITES_EXEC, C_LANE_ACCESS, 4,

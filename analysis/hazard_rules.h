@@ -128,6 +128,8 @@ unsigned wmma_valu_need(const Pair *pair);
 // hazard_patterns.c
 bool dgemm_is_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool agpr_move_is_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
+bool salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
+bool no_salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool few_transcendentals_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool transcendental_is_near(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool sources_straddle(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);

@@ -4,16 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-void hazard_scan_update(HazardScan *scan, uint32_t index, Classes classes) {
+static void set_classes(HazardScan *scan, uint32_t index, Classes classes) {
     Flow flow = scan->code->sites[index].flow;
-    if (classes && (flow == FLOW_CALL || flow == FLOW_RETURN))
-        classes |= C_LEAVES;
-    if (classes && !scan->classes[index])
-        index_set_add(&scan->present, index);
-    else if (!classes)
+    if (!classes)
         index_set_remove(&scan->present, index);
+    else if (flow == FLOW_CALL || flow == FLOW_RETURN)
+        classes |= C_LEAVES;
     scan->classes[index] = classes;
     scan->seen |= classes;
+}
+
+void hazard_scan_update(HazardScan *scan, uint32_t index, Classes classes) {
+    index_set_add(&scan->present, index);
+    set_classes(scan, index, classes);
 }
 
 void hazard_scan_open(HazardScan *scan, Arena *arena, const Code *code, const Cfg *cfg, HazardScope scope) {
@@ -21,11 +24,11 @@ void hazard_scan_open(HazardScan *scan, Arena *arena, const Code *code, const Cf
                          .code = code,
                          .cfg = cfg,
                          .scope = scope,
-                         .classes = NEW(arena, Classes, code->count),
-                         .present = index_set_new(arena, code->count),
+                         .classes = NEW_RAW(arena, Classes, code->count),
+                         .present = index_set_full(arena, code->count),
                          .block_visits = NEW(arena, BlockVisit, cfg->count)};
     for (uint32_t index = 0; index < code->count; index++)
-        hazard_scan_update(scan, index, hazard_classes(&code->target, &code->insts[index]));
+        set_classes(scan, index, hazard_classes(&code->target, &code->insts[index]));
 }
 
 bool hazard_scan_concerns(const HazardScan *scan, const HazardRule *rule) {
@@ -46,6 +49,26 @@ static int by_place(const void *first, const void *second) {
     return result ? result : strcmp(a->rule, b->rule);
 }
 
+// Most consumers have a whole window of their own block before them, with no producer in it, and need no walk.
+static bool is_plainly_safe(const HazardScan *scan, const HazardRule *rule, uint32_t index) {
+    if (rule->measure != IN_WAIT_STATES || !rule->producer ||
+        index - scan->cfg->blocks[scan->cfg->block_of[index]].first < rule->window)
+        return false;
+    Classes any = 0, all = C_ANY;
+    for (uint32_t before = index - rule->window; before < index; before++) {
+        any |= scan->classes[before];
+        all &= scan->classes[before];
+    }
+    return all && !(any & (rule->producer | C_LEAVES)) && !(scan->classes[index] & C_LEAVES);
+}
+
+static void list_windows(HazardScan *scan, const HazardRule *rule, HazardList *list) {
+    Classes places = rule->consumer | C_LEAVES;
+    for (uint32_t index = 0; index < scan->code->count; index++)
+        if ((scan->classes[index] & places) && !is_plainly_safe(scan, rule, index) && hazard_scan_reaches(scan, index))
+            hazard_window_at(scan, rule, index, list);
+}
+
 HazardList hazards_list(Arena *arena, const Code *code, const Cfg *cfg, HazardScope scope) {
     HazardScan scan;
     HazardList list = {0};
@@ -53,13 +76,10 @@ HazardList hazards_list(Arena *arena, const Code *code, const Cfg *cfg, HazardSc
     for (const HazardRule *rule = hazard_rules; rule < hazard_rules + hazard_rule_count; rule++) {
         if (!hazard_scan_concerns(&scan, rule))
             continue;
-        if (rule->latch) {
+        if (rule->latch)
             hazard_latch_list(&scan, rule, &list);
-            continue;
-        }
-        for (uint32_t index = 0; index < code->count; index++)
-            if ((scan.classes[index] & (rule->consumer | C_LEAVES)) && hazard_scan_reaches(&scan, index))
-                hazard_window_at(&scan, rule, index, &list);
+        else
+            list_windows(&scan, rule, &list);
     }
     if (list.count > 1)
         qsort(list.items, list.count, sizeof *list.items, by_place);

@@ -1,11 +1,15 @@
 #include "analysis/index_set.h"
 
-IndexSet index_set_new(Arena *arena, uint32_t bound) {
+#include <string.h>
+
+IndexSet index_set_full(Arena *arena, uint32_t bound) {
     IndexSet set;
     for (unsigned level = 0; level < INDEX_SET_LEVELS; level++) {
-        bound = bound / 64 + 1;
-        set.word_counts[level] = bound;
-        set.levels[level] = NEW(arena, uint64_t, bound);
+        set.word_counts[level] = bound / 64 + 1;
+        set.levels[level] = NEW_RAW(arena, uint64_t, bound / 64 + 1);
+        memset(set.levels[level], 0xff, bound / 64 * sizeof(uint64_t));
+        set.levels[level][bound / 64] = (UINT64_C(1) << bound % 64) - 1;
+        bound = (bound + 63) / 64;
     }
     return set;
 }
@@ -55,6 +59,12 @@ uint32_t index_set_next(const IndexSet *set, uint32_t index) { return nearest(se
 uint32_t index_set_previous(const IndexSet *set, uint32_t index) { return nearest(set, index, false); }
 
 uint32_t index_set_take(IndexSet *set) {
+    uint64_t *first = set->levels[0];
+    if (*first & (*first - 1)) {
+        uint32_t lowest = nearest_bit(*first, true);
+        *first &= *first - 1;
+        return lowest;
+    }
     uint32_t lowest = index_set_next(set, 0);
     if (lowest != NO_INDEX)
         index_set_remove(set, lowest);

@@ -13,7 +13,8 @@ typedef struct IndexSet {
     uint32_t word_counts[INDEX_SET_LEVELS];
 } IndexSet;
 
-IndexSet index_set_new(Arena *arena, uint32_t bound);
+// With every number below the bound.
+IndexSet index_set_full(Arena *arena, uint32_t bound);
 void index_set_add(IndexSet *set, uint32_t index);
 void index_set_remove(IndexSet *set, uint32_t index);
 

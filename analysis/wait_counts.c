@@ -1,34 +1,22 @@
 #include "analysis/wait_counts.h"
 
-#include <string.h>
-
-// Where a counter lies in a wait's 16 bits. vmcnt grew by two bits at the far end.
-typedef struct CountField {
-    uint8_t counter; // Counter
-    uint16_t bits;
-} CountField;
-
-typedef struct WaitLayout {
-    CountField fields[3];
-    unsigned count;
-} WaitLayout;
+#include "base/arena.h"
 
 static const struct {
     const char *old_name, *name;
     Family since;
     uint8_t capacity;
-    OpcodeId old_wait, wait;
 } counters[COUNTER_COUNT] = {
-    [COUNTER_LOAD] = {"vmcnt", "loadcnt", GFX6, 63, OP_s_waitcnt_vmcnt, OP_s_wait_loadcnt},
-    [COUNTER_STORE] = {"vscnt", "storecnt", GFX10_1, 63, OP_s_waitcnt_vscnt, OP_s_wait_storecnt},
-    [COUNTER_LDS] = {"lgkmcnt", "dscnt", GFX6, 63, OP_s_waitcnt_lgkmcnt, OP_s_wait_dscnt},
-    [COUNTER_EXPORT] = {"expcnt", "expcnt", GFX6, 7, OP_s_waitcnt_expcnt, OP_s_wait_expcnt},
-    [COUNTER_SAMPLE] = {"samplecnt", "samplecnt", GFX12, 63, OP_none, OP_s_wait_samplecnt},
-    [COUNTER_BVH] = {"bvhcnt", "bvhcnt", GFX12, 7, OP_none, OP_s_wait_bvhcnt},
-    [COUNTER_SCALAR] = {"kmcnt", "kmcnt", GFX12, 31, OP_none, OP_s_wait_kmcnt},
-    [COUNTER_TRANSLATE] = {"xcnt", "xcnt", GFX12_5, 63, OP_none, OP_s_wait_xcnt},
-    [COUNTER_ASYNC] = {"asynccnt", "asynccnt", GFX12_5, 63, OP_none, OP_s_wait_asynccnt},
-    [COUNTER_TENSOR] = {"tensorcnt", "tensorcnt", GFX12_5, 63, OP_none, OP_s_wait_tensorcnt},
+    [COUNTER_LOAD] = {"vmcnt", "loadcnt", GFX6, 63},
+    [COUNTER_STORE] = {"vscnt", "storecnt", GFX10_1, 63},
+    [COUNTER_LDS] = {"lgkmcnt", "dscnt", GFX6, 63},
+    [COUNTER_EXPORT] = {"expcnt", "expcnt", GFX6, 7},
+    [COUNTER_SAMPLE] = {"samplecnt", "samplecnt", GFX12, 63},
+    [COUNTER_BVH] = {"bvhcnt", "bvhcnt", GFX12, 7},
+    [COUNTER_SCALAR] = {"kmcnt", "kmcnt", GFX12, 31},
+    [COUNTER_TRANSLATE] = {"xcnt", "xcnt", GFX12_5, 63},
+    [COUNTER_ASYNC] = {"asynccnt", "asynccnt", GFX12_5, 63},
+    [COUNTER_TENSOR] = {"tensorcnt", "tensorcnt", GFX12_5, 63},
 };
 
 unsigned counter_capacity(const Target *target, Counter counter) {
@@ -45,66 +33,86 @@ const char *counter_name(const Target *target, Counter counter) {
     return target->family < GFX12 ? counters[counter].old_name : counters[counter].name;
 }
 
-static WaitLayout layout_of(const Target *target, OpcodeId op) {
-    if (op == OP_s_waitcnt && target->family >= GFX11)
-        return (WaitLayout){{{COUNTER_LOAD, 0xfc00}, {COUNTER_EXPORT, 0x0007}, {COUNTER_LDS, 0x03f0}}, 3};
-    if (op == OP_s_waitcnt)
-        return (WaitLayout){{{COUNTER_LOAD, target->family < GFX9 ? 0x000f : 0xc00f},
-                             {COUNTER_EXPORT, 0x0070},
-                             {COUNTER_LDS, target->family < GFX10_1 ? 0x0f00 : 0x3f00}},
-                            3};
-    if (op == OP_s_wait_loadcnt_dscnt || op == OP_s_wait_storecnt_dscnt)
-        return (WaitLayout){
-            {{op == OP_s_wait_loadcnt_dscnt ? COUNTER_LOAD : COUNTER_STORE, 0x3f00}, {COUNTER_LDS, 0x003f}}, 2};
-    for (uint8_t counter = 0; counter < COUNTER_COUNT; counter++)
-        if (op == counters[counter].wait || op == counters[counter].old_wait)
-            return (WaitLayout){{{counter, counters[counter].capacity}}, 1};
-    return (WaitLayout){0};
+// Where a count lies in a wait's 16 bits. From gfx9 to gfx10, vmcnt has two more bits at the far end.
+typedef struct CountField {
+    uint8_t counter; // Counter
+    uint8_t shift, mask;
+    uint16_t high_bits;
+} CountField;
+
+enum { HIGH_BITS = 0xc000, HIGH_SHIFT = 10 };
+
+typedef struct WaitLayout {
+    unsigned count;
+    CountField fields[3];
+} WaitLayout;
+
+// The opcodes with several fields, each up to a family.
+static const struct {
+    OpcodeId op;
+    Family last;
+    WaitLayout layout;
+} combined[] = {
+    {OP_s_waitcnt, GFX8, {3, {{COUNTER_LOAD, 0, 15, 0}, {COUNTER_EXPORT, 4, 7, 0}, {COUNTER_LDS, 8, 15, 0}}}},
+    {OP_s_waitcnt, GFX950, {3, {{COUNTER_LOAD, 0, 15, HIGH_BITS}, {COUNTER_EXPORT, 4, 7, 0}, {COUNTER_LDS, 8, 15, 0}}}},
+    {OP_s_waitcnt, GFX10_3, {3, {{COUNTER_LOAD, 0, 15, HIGH_BITS}, {COUNTER_EXPORT, 4, 7, 0}, {COUNTER_LDS, 8, 63, 0}}}},
+    {OP_s_waitcnt, GFX11_5, {3, {{COUNTER_LOAD, 10, 63, 0}, {COUNTER_EXPORT, 0, 7, 0}, {COUNTER_LDS, 4, 63, 0}}}},
+    {OP_s_wait_loadcnt_dscnt, GFX12_5, {2, {{COUNTER_LOAD, 8, 63, 0}, {COUNTER_LDS, 0, 63, 0}}}},
+    {OP_s_wait_storecnt_dscnt, GFX12_5, {2, {{COUNTER_STORE, 8, 63, 0}, {COUNTER_LDS, 0, 63, 0}}}},
+};
+
+static const struct {
+    OpcodeId op, old_op;
+    WaitLayout layout;
+} single[] = {
+    {OP_s_wait_storecnt, OP_s_waitcnt_vscnt, {1, {{COUNTER_STORE, 0, 63, 0}}}},
+    {OP_s_wait_loadcnt, OP_s_waitcnt_vmcnt, {1, {{COUNTER_LOAD, 0, 63, 0}}}},
+    {OP_s_wait_dscnt, OP_s_waitcnt_lgkmcnt, {1, {{COUNTER_LDS, 0, 63, 0}}}},
+    {OP_s_wait_expcnt, OP_s_waitcnt_expcnt, {1, {{COUNTER_EXPORT, 0, 7, 0}}}},
+    {OP_s_wait_kmcnt, OP_none, {1, {{COUNTER_SCALAR, 0, 31, 0}}}},
+    {OP_s_wait_xcnt, OP_none, {1, {{COUNTER_TRANSLATE, 0, 63, 0}}}},
+    {OP_s_wait_samplecnt, OP_none, {1, {{COUNTER_SAMPLE, 0, 63, 0}}}},
+    {OP_s_wait_bvhcnt, OP_none, {1, {{COUNTER_BVH, 0, 7, 0}}}},
+    {OP_s_wait_asynccnt, OP_none, {1, {{COUNTER_ASYNC, 0, 63, 0}}}},
+    {OP_s_wait_tensorcnt, OP_none, {1, {{COUNTER_TENSOR, 0, 63, 0}}}},
+};
+
+// NULL for s_wait_idle, and for gfx12's s_waitcnt, which ignores its operand and does the same.
+static const WaitLayout *layout_of(const Target *target, OpcodeId op) {
+    for (size_t index = 0; index < COUNT_OF(combined); index++)
+        if (op == combined[index].op && target->family <= combined[index].last)
+            return &combined[index].layout;
+    for (size_t index = 0; index < COUNT_OF(single); index++)
+        if (op == single[index].op || op == single[index].old_op)
+            return &single[index].layout;
+    return NULL;
 }
 
-// A field is one or two runs of bits.
-static unsigned low_run(unsigned bits) { return bits & ~(bits + (bits & -bits)); }
-
-static unsigned field_value(unsigned word, unsigned bits) {
-    unsigned low = low_run(bits), high = bits ^ low;
-    unsigned value = (word & low) >> __builtin_ctz(low);
-    return high ? value | (word & high) >> __builtin_ctz(high) << __builtin_popcount(low) : value;
+static unsigned field_value(const CountField *field, unsigned word) {
+    return (word >> field->shift & field->mask) | (word & field->high_bits) >> HIGH_SHIFT;
 }
 
-static unsigned field_bits(unsigned value, unsigned bits) {
-    unsigned low = low_run(bits), high = bits ^ low;
-    unsigned word = value << __builtin_ctz(low) & low;
-    return high ? word | (value >> __builtin_popcount(low) << __builtin_ctz(high) & high) : word;
+static unsigned field_bits(const CountField *field, unsigned value) {
+    return (value & field->mask) << field->shift | (value << HIGH_SHIFT & field->high_bits);
 }
 
-WaitCounts wait_counts_any(void) {
-    WaitCounts counts;
-    memset(&counts, ANY_COUNT, sizeof counts);
-    return counts;
-}
-
-static void ask(const Target *target, WaitCounts *counts, Counter counter, unsigned count) {
-    if (count < counter_capacity(target, counter))
-        counts->of[counter] = (uint8_t)count;
-}
-
-// s_wait_idle, and gfx12's s_waitcnt, which ignores its operand.
-static bool waits_for_all(const Target *target, const Inst *wait) {
-    return (wait->op == OP_s_waitcnt && target->family >= GFX12) || !layout_of(target, wait->op).count;
+// A field of all ones asks for nothing.
+static uint8_t count_asked(const CountField *field, unsigned word) {
+    unsigned value = field_value(field, word);
+    return value == field_value(field, UINT16_MAX) ? ANY_COUNT : (uint8_t)value;
 }
 
 WaitCounts wait_counts(const Target *target, const Inst *inst) {
     WaitCounts counts = wait_counts_any();
-    if (inst_has(inst, IS_INTERPOLATION) && inst_unit(inst) == UNIT_VALU && target->family >= GFX11)
-        ask(target, &counts, COUNTER_EXPORT, inst_control(target, inst, CONTROL_WAIT_EXP));
-    if (inst_meaning(inst) != MEANS_WAIT)
-        return counts;
-    WaitLayout layout = layout_of(target, inst->op);
-    for (const CountField *field = layout.fields; field < layout.fields + layout.count; field++)
-        ask(target, &counts, field->counter, field_value((unsigned)inst->immediate, field->bits));
-    if (waits_for_all(target, inst))
-        for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
-            ask(target, &counts, counter, 0);
+    if (inst_meaning(inst) == MEANS_WAIT) {
+        const WaitLayout *layout = layout_of(target, inst->op);
+        for (unsigned index = 0; layout && index < layout->count; index++)
+            counts.of[layout->fields[index].counter] = count_asked(&layout->fields[index], (unsigned)inst->immediate);
+        for (unsigned counter = 0; !layout && counter < COUNTER_COUNT; counter++)
+            counts.of[counter] = counter_capacity(target, counter) ? 0 : ANY_COUNT;
+    } else if (target->family >= GFX11 && inst_unit(inst) == UNIT_VALU && inst_has(inst, IS_INTERPOLATION)) {
+        counts.of[COUNTER_EXPORT] = count_asked(&(CountField){.mask = 7}, inst_control(target, inst, CONTROL_WAIT_EXP));
+    }
     return counts;
 }
 
@@ -114,19 +122,18 @@ bool wait_is_exact(const Target *target, const Inst *wait) {
     for (unsigned index = 0; index < wait->operand_count; index++)
         if (wait->operands[index].kind == OPERAND_REGISTER)
             return false;
-    WaitLayout layout = layout_of(target, wait->op);
-    bool overflows = layout.count == 1 && ((unsigned)wait->immediate & 0xffff) > layout.fields[0].bits;
-    return !overflows && !waits_for_all(target, wait);
+    const WaitLayout *layout = layout_of(target, wait->op);
+    return layout && (layout->count > 1 || ((unsigned)wait->immediate & UINT16_MAX) <= layout->fields[0].mask);
 }
 
 bool wait_set_counts(const Target *target, Inst *inst, WaitCounts counts) {
     if (inst_meaning(inst) != MEANS_WAIT || !wait_is_exact(target, inst))
         return false;
-    WaitLayout layout = layout_of(target, inst->op);
-    unsigned word = (unsigned)inst->immediate & 0xffff;
-    for (const CountField *field = layout.fields; field < layout.fields + layout.count; field++) {
-        unsigned capacity = counter_capacity(target, field->counter), count = counts.of[field->counter];
-        word = (word & ~(unsigned)field->bits) | field_bits(count < capacity ? count : capacity, field->bits);
+    const WaitLayout *layout = layout_of(target, inst->op);
+    unsigned word = (unsigned)inst->immediate & UINT16_MAX;
+    for (const CountField *field = layout->fields; field < layout->fields + layout->count; field++) {
+        unsigned capacity = field_value(field, UINT16_MAX), count = counts.of[field->counter];
+        word = (word & ~field_bits(field, capacity)) | field_bits(field, count < capacity ? count : capacity);
         counts.of[field->counter] = ANY_COUNT;
     }
     if (wait_counts_weaker(wait_counts_any(), counts) != COUNTER_COUNT)

@@ -4,6 +4,8 @@
 
 #include "isa/inst.h"
 
+#include <string.h>
+
 typedef enum Counter {
     COUNTER_LOAD,  // vmcnt, loadcnt
     COUNTER_STORE, // vscnt, storecnt
@@ -20,13 +22,17 @@ typedef enum Counter {
 
 enum { ANY_COUNT = UINT8_MAX };
 
-// For each counter, at most how many operations are outstanding.
-typedef struct WaitCounts {
-    uint8_t of[COUNTER_COUNT];
-} WaitCounts;
+// For each counter, at most how many operations are outstanding. The spare places make it one machine vector.
+enum { COUNTER_PLACES = 16 };
+
+typedef struct WaitCounts { uint8_t of[COUNTER_PLACES]; } WaitCounts;
 
 // ANY_COUNT everywhere.
-WaitCounts wait_counts_any(void);
+static inline WaitCounts wait_counts_any(void) {
+    WaitCounts counts;
+    memset(&counts, ANY_COUNT, sizeof counts);
+    return counts;
+}
 
 // What holds once this instruction has issued: ANY_COUNT for each counter that it does not wait on.
 WaitCounts wait_counts(const Target *target, const Inst *inst);
@@ -39,16 +45,15 @@ bool wait_set_counts(const Target *target, Inst *inst, WaitCounts counts);
 
 // What two waits in a row ask for.
 static inline WaitCounts wait_counts_both(WaitCounts first, WaitCounts second) {
-    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
-        if (second.of[counter] < first.of[counter])
-            first.of[counter] = second.of[counter];
+    for (unsigned counter = 0; counter < COUNTER_PLACES; counter++) first.of[counter] = second.of[counter] < first.of[counter] ? second.of[counter] : first.of[counter];
     return first;
 }
 
 // A counter on which `given` waits for less than `needed` does, or COUNTER_COUNT.
 static inline Counter wait_counts_weaker(WaitCounts given, WaitCounts needed) {
-    unsigned counter = 0;
-    while (counter < COUNTER_COUNT && given.of[counter] <= needed.of[counter])
+    WaitCounts both = wait_counts_both(given, needed);
+if (!memcmp(&both, &given, sizeof both)) return COUNTER_COUNT;
+unsigned counter = 0; while (counter < COUNTER_COUNT && given.of[counter] <= needed.of[counter])
         counter++;
     return (Counter)counter;
 }

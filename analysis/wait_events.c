@@ -1,5 +1,7 @@
 #include "analysis/wait_events.h"
 
+enum { ALL_COUNTERS = (1 << COUNTER_COUNT) - 1 };
+
 static void add(Events *events, Counter counter, Queue queue, Holds holds) {
     events->items[events->count++] = (Event){(uint8_t)counter, (uint8_t)queue, (uint8_t)holds};
 }
@@ -38,7 +40,7 @@ static void add_flat(Events *events, const Target *target, const Inst *inst) {
 
 static void add_vector(Events *events, const Target *target, const Inst *inst) {
     if (inst_has(inst, IS_ASYNC))
-        events->unsure = ~0U;
+        events->unsure = ALL_COUNTERS;
     else if (inst_has(inst, IS_CACHE_CONTROL) && target->family >= GFX10_1)
         events->unsure = 1U << COUNTER_LOAD | 1U << COUNTER_STORE;
     else if (inst_unit(inst) == UNIT_FLAT)
@@ -71,35 +73,34 @@ static void add_lds(Events *events, const Inst *inst) {
         events->unsure = 1U << COUNTER_LDS;
     }
     if (inst_has(inst, IS_ASYNC))
-        events->unsure = ~0U;
+        events->unsure = ALL_COUNTERS;
 }
 
-Events wait_events(const Target *target, const Inst *inst) {
-    Events events = {0};
+void wait_events(const Target *target, const Inst *inst, Events *events) {
+    events->count = events->unsure = 0;
     switch (inst_unit(inst)) {
     case UNIT_NONE:
     case UNIT_VALU:
         break;
     case UNIT_SALU:
     case UNIT_CONTROL:
-        add_control(&events, target, inst);
+        add_control(events, target, inst);
         break;
     case UNIT_SMEM:
-        add_scalar(&events, target);
+        add_scalar(events, target);
         if (target->family == GFX12_5)
-            add(&events, COUNTER_TRANSLATE, QUEUE_NONE, HOLDS_SOURCES);
+            add(events, COUNTER_TRANSLATE, QUEUE_NONE, HOLDS_SOURCES);
         break;
     case UNIT_DS:
-        add_lds(&events, inst);
+        add_lds(events, inst);
         break;
     case UNIT_LDS_DIRECT:
-        add(&events, COUNTER_EXPORT, QUEUE_LDS_DIRECT, HOLDS_RESULTS);
+        add(events, COUNTER_EXPORT, QUEUE_LDS_DIRECT, HOLDS_RESULTS);
         break;
     case UNIT_EXPORT:
-        add(&events, COUNTER_EXPORT, export_queue(target, inst), HOLDS_VECTORS);
+        add(events, COUNTER_EXPORT, export_queue(target, inst), HOLDS_VECTORS);
         break;
     default:
-        add_vector(&events, target, inst);
+        add_vector(events, target, inst);
     }
-    return events;
 }

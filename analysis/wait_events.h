@@ -38,13 +38,19 @@ typedef struct Events {
     unsigned unsure; // a bit for each counter that it may raise besides, or by more than one
 } Events;
 
-// A quick test: if false, wait_events is empty and wait_counts asks for nothing.
+// Quick tests. What may not count has no events and no wait_counts; what may wait has no events.
 static inline bool inst_may_count(const Inst *inst) {
-    return inst_unit(inst) == UNIT_VALU ? inst_has(inst, IS_INTERPOLATION)
-                                        : inst->op != OP_none && !inst_has(inst, IS_PURE);
+    const Opcode *opcode = inst_opcode(inst);
+    if (opcode->unit == UNIT_VALU)
+        return opcode->traits & IS_INTERPOLATION;
+    return opcode->unit != UNIT_NONE && !(opcode->traits & (IS_PURE | IS_SAVEEXEC)) && opcode->meaning != MEANS_BRANCH;
 }
 
-Events wait_events(const Target *target, const Inst *inst);
+static inline bool inst_may_wait(const Inst *inst) {
+    return inst_opcode(inst)->meaning == MEANS_WAIT || inst_unit(inst) == UNIT_VALU;
+}
+
+void wait_events(const Target *target, const Inst *inst, Events *events);
 
 // The counter of scalar loads and messages.
 static inline Counter scalar_counter(const Target *target) {

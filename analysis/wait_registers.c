@@ -38,8 +38,12 @@ static void mark(Tracker *tracker, const Pending *pending) {
         tracker->forbidden[reg] |= pending->forbids;
 }
 
+static void unmark(Tracker *tracker, const Pending *pending) {
+    for (unsigned reg = pending->reg; reg < pending->reg + pending->count; reg++)
+        tracker->forbidden[reg] = 0;
+}
+
 static void mark_all(Tracker *tracker) {
-    memset(tracker->forbidden, 0, sizeof tracker->forbidden);
     for (size_t index = 0; index < tracker->now.count; index++)
         mark(tracker, &tracker->now.items[index]);
 }
@@ -64,7 +68,7 @@ static void retire(Tracker *tracker, const WaitCounts *counts) {
     size_t kept = 0;
     for (size_t index = 0; index < tracker->now.count; index++)
         if (counts->of[tracker->now.items[index].counter] > covering_count(&tracker->now.items[index]))
-            tracker->now.items[kept++] = tracker->now.items[index];
+            tracker->now.items[kept++] = tracker->now.items[index]; else unmark(tracker, &tracker->now.items[index]);
     if (kept != tracker->now.count) {
         tracker->now.count = kept;
         mark_all(tracker);
@@ -112,10 +116,12 @@ static bool conflicts(const Tracker *tracker, const Pending *pending, const Inst
 
 static bool meets_forbidden(const Tracker *tracker, const Inst *inst) {
     unsigned met = 0;
-    for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++)
-        if (operand->kind == OPERAND_REGISTER)
-            for (unsigned reg = operand->reg; reg < operand->reg + operand->count; reg++)
-                met |= tracker->forbidden[reg] & operand->access;
+    for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++) {
+ // A constant's code may be taken for a register here, which only costs a closer look.
+ const uint8_t *forbidden = &tracker->forbidden[operand->reg];
+ unsigned any = forbidden[0] | forbidden[operand->count > 1];
+ for (unsigned word = 2; word < operand->count; word++) any |= forbidden[word];
+ met |= any & operand->access; }
     return met != 0;
 }
 
@@ -190,7 +196,7 @@ static void retire_translations(Tracker *tracker, const Inst *inst, const WaitCo
         bool loaded = each->counter == COUNTER_TRANSLATE && counts->of[COUNTER_LOAD] <= each->age &&
                       tracker->code->insts[each->producer].dest_count;
         if (each->counter != COUNTER_TRANSLATE || !(each->queue == QUEUE_NONE ? scalar : vector || loaded))
-            tracker->now.items[kept++] = *each;
+            tracker->now.items[kept++] = *each; else unmark(tracker, each);
     }
     tracker->now.count = kept;
     mark_all(tracker);
@@ -198,20 +204,21 @@ static void retire_translations(Tracker *tracker, const Inst *inst, const WaitCo
 
 static void step(Tracker *tracker, uint32_t index) {
     const Inst *inst = &tracker->code->insts[index];
-    bool counts = inst_may_count(inst);
-    WaitCounts asked = {0};
-    if (counts && tracker->now.count) {
-        bool is_credited = tracker->scope == HAZARDS_CERTAIN || wait_is_exact(tracker->target, inst);
-        asked = is_credited ? wait_counts(tracker->target, inst) : wait_counts_any();
-        retire(tracker, &asked);
+    bool counts = inst_may_count(inst), waits = counts && inst_may_wait(inst);
+    if (tracker->now.count) {
+        bool is_credited = waits && (tracker->scope == HAZARDS_CERTAIN || wait_is_exact(tracker->target, inst));
+        WaitCounts asked = is_credited ? wait_counts(tracker->target, inst) : wait_counts_any();
+        if (is_credited)
+            retire(tracker, &asked);
+        if (meets_forbidden(tracker, inst))
+            report_conflicts(tracker, index);
+        if (counts && tracker->target->family == GFX12_5)
+            retire_translations(tracker, inst, &asked);
     }
-    if (tracker->now.count && meets_forbidden(tracker, inst))
-        report_conflicts(tracker, index);
-    if (!counts)
+    if (!counts || waits)
         return;
-    if (tracker->now.count && tracker->target->family == GFX12_5)
-        retire_translations(tracker, inst, &asked);
-    Events events = wait_events(tracker->target, inst);
+    Events events;
+    wait_events(tracker->target, inst, &events);
     for (unsigned event = 0; event < events.count; event++)
         issue(tracker, index, &events.items[event]);
     // A callee begins by waiting for everything, and waits for its own loads before it returns.
@@ -220,12 +227,11 @@ static void step(Tracker *tracker, uint32_t index) {
 }
 
 static void run_block(Tracker *tracker, const Block *block, const PendingList *before) {
-    bool was_empty = !tracker->now.count;
-    tracker->now.count = 0;
+    while (tracker->now.count)
+        unmark(tracker, &tracker->now.items[--tracker->now.count]);
     for (size_t index = 0; index < before->count; index++)
         *PUSH(tracker->arena, &tracker->now) = before->items[index];
-    if (!was_empty || before->count)
-        mark_all(tracker);
+    mark_all(tracker);
     tracker->has_conflict = false;
     for (uint32_t index = block->first; index < block->end; index++)
         step(tracker, index);
@@ -277,14 +283,10 @@ HazardList waits_list_uncovered(Arena *arena, const Code *code, const Cfg *cfg, 
     Tracker tracker = {.arena = arena, .code = code, .target = &code->target, .scope = scope};
     PendingList *before = NEW(arena, PendingList, cfg->count);
     bool *has_conflict = NEW(arena, bool, cfg->count);
-    IndexSet ranks = index_set_new(arena, cfg->reachable_count);
+    IndexSet ranks = index_set_full(arena, cfg->reachable_count);
     if (!code->is_kernel && scope == HAZARDS_POSSIBLE)
         assume_callers_loads(&tracker);
-    for (uint32_t rank = 0; rank < cfg->reachable_count; rank++) {
-        index_set_add(&ranks, rank);
-        if (cfg->blocks[cfg->order[rank]].is_entry)
-            join(&tracker, &before[cfg->order[rank]]);
-    }
+    for (uint32_t block = 0; block < cfg->count && tracker.now.count; block++) if (cfg->blocks[block].is_entry) join(&tracker, &before[block]);
     for (uint32_t rank; (rank = index_set_take(&ranks)) != NO_INDEX;) {
         const Block *block = &cfg->blocks[cfg->order[rank]];
         run_block(&tracker, block, &before[cfg->order[rank]]);

@@ -8,92 +8,135 @@
 // A count that still grows at a loop's header after this many rounds is taken to grow without end.
 enum { ROUNDS_BEFORE_WIDENING = 4 };
 
+// A wait, with what the operations since the last one have added to the counters. Each block ends with one that asks
+// for nothing, so that the fixed point needs to look at no instruction.
+typedef struct Stretch {
+    WaitCounts raised, asked;
+    WaitCounts needed; // `asked` where it is below the bound
+    uint32_t wait;     // NO_INDEX at the end of a block
+    bool is_exact;
+} Stretch;
+
 typedef struct BlockBounds {
     WaitCounts before;
+    uint32_t first_stretch;
     uint8_t rounds;
 } BlockBounds;
 
-static void raise_bounds(WaitCounts *bounds, const Events *events) {
-    for (const Event *event = events->items; event < events->items + events->count; event++)
-        if (bounds->of[event->counter] < ANY_COUNT)
-            bounds->of[event->counter]++;
-    for (unsigned counter = 0; events->unsure && counter < COUNTER_COUNT; counter++)
-        if (events->unsure >> counter & 1)
-            bounds->of[counter] = ANY_COUNT;
+typedef LIST(Stretch) Stretches;
+
+static void add_events(WaitCounts *raised, const Target *target, const Inst *inst) {
+    Events events;
+    wait_events(target, inst, &events);
+    for (const Event *event = events.items; event < events.items + events.count; event++)
+        if (raised->of[event->counter] < ANY_COUNT)
+            raised->of[event->counter]++;
+    for (unsigned unsure = events.unsure; unsure; unsure &= unsure - 1)
+        raised->of[__builtin_ctz(unsure)] = ANY_COUNT;
 }
 
-// Returns what the instruction really waits for.
-static WaitCounts step(const Target *target, const Inst *inst, WaitCounts *bounds) {
-    WaitCounts needed = wait_counts(target, inst);
-    if (wait_is_exact(target, inst)) {
-        for (unsigned counter = 0; counter < COUNTER_COUNT; counter++) {
-            if (needed.of[counter] < bounds->of[counter])
-                bounds->of[counter] = needed.of[counter];
-            else
-                needed.of[counter] = ANY_COUNT;
+static Stretch *open_stretch(Arena *arena, Stretches *stretches) {
+    Stretch *stretch = PUSH(arena, stretches);
+    *stretch = (Stretch){.wait = NO_INDEX};
+    return stretch;
+}
+
+static void add_stretches(Arena *arena, const Code *code, const Block *block, Stretches *stretches) {
+    Stretch *stretch = open_stretch(arena, stretches);
+    for (uint32_t index = block->first; index < block->end; index++) {
+        const Inst *inst = &code->insts[index];
+        if (!inst_may_count(inst))
+            continue;
+        if (inst_may_wait(inst)) {
+            stretch->wait = index;
+            stretch->asked = wait_counts(&code->target, inst);
+            stretch->is_exact = wait_is_exact(&code->target, inst);
+            stretch = open_stretch(arena, stretches);
+        } else if (code->sites[index].flow == FLOW_CALL) {
+            stretch->raised = wait_counts_any();
+        } else {
+            add_events(&stretch->raised, &code->target, inst);
         }
     }
-    Events events = wait_events(target, inst);
-    raise_bounds(bounds, &events);
-    return needed;
+}
+
+static WaitCounts run_block(Stretch *stretch, WaitCounts bounds) {
+    for (;; stretch++) {
+        for (unsigned counter = 0; counter < COUNTER_PLACES; counter++) {
+            uint8_t room = (uint8_t)(ANY_COUNT - bounds.of[counter]), added = stretch->raised.of[counter];
+            bounds.of[counter] = (uint8_t)(bounds.of[counter] + (added < room ? added : room));
+        }
+        if (stretch->wait == NO_INDEX)
+            return bounds;
+        stretch->needed = stretch->asked;
+        if (!stretch->is_exact)
+            continue;
+        for (unsigned counter = 0; counter < COUNTER_PLACES; counter++)
+            stretch->needed.of[counter] |= stretch->asked.of[counter] < bounds.of[counter] ? 0 : ANY_COUNT;
+        bounds = wait_counts_both(bounds, stretch->asked);
+    }
 }
 
 // Returns whether the block's bounds grew.
 static bool join(BlockBounds *block, WaitCounts bounds, bool is_back_edge) {
-    bool grew = false;
-    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++) {
-        if (bounds.of[counter] > block->before.of[counter]) {
-            bool widens = is_back_edge && block->rounds == ROUNDS_BEFORE_WIDENING;
-            block->before.of[counter] = widens ? ANY_COUNT : bounds.of[counter];
-            grew = true;
-        }
-    }
-    if (grew && is_back_edge && block->rounds < ROUNDS_BEFORE_WIDENING)
+    WaitCounts old = block->before;
+    uint8_t least = is_back_edge && block->rounds == ROUNDS_BEFORE_WIDENING ? ANY_COUNT : 0;
+    for (unsigned counter = 0; counter < COUNTER_PLACES; counter++)
+        bounds.of[counter] = bounds.of[counter] > old.of[counter] ? bounds.of[counter] | least : old.of[counter];
+    block->before = bounds;
+    bool grew = memcmp(&old, &bounds, sizeof old) != 0;
+    if (grew && is_back_edge && !least)
         block->rounds++;
     return grew;
 }
 
-WaitCounts *waits_find_needed(Arena *arena, const Code *code, const Cfg *cfg) {
-    WaitCounts *needed = NEW_RAW(arena, WaitCounts, code->count), any = wait_counts_any();
-    for (uint32_t index = 0; index < code->count; index++)
-        needed[index] = any;
-    ArenaMark mark = arena_mark(arena);
+// The stretches of the reachable blocks, solved.
+static Stretches solve(Arena *arena, const Code *code, const Cfg *cfg) {
+    Stretches stretches = {0};
     BlockBounds *blocks = NEW(arena, BlockBounds, cfg->count);
-    IndexSet ranks = index_set_new(arena, cfg->reachable_count);
-    for (uint32_t rank = 0; rank < cfg->reachable_count; rank++) {
-        index_set_add(&ranks, rank);
-        if (cfg->blocks[cfg->order[rank]].is_entry && !code->is_kernel)
-            blocks[cfg->order[rank]].before = any;
+    for (uint32_t block = 0; block < cfg->count; block++) {
+        blocks[block].first_stretch = (uint32_t)stretches.count;
+        if (cfg->blocks[block].rank != NO_INDEX)
+            add_stretches(arena, code, &cfg->blocks[block], &stretches);
+        if (cfg->blocks[block].is_entry && !code->is_kernel)
+            blocks[block].before = wait_counts_any();
     }
+    IndexSet ranks = index_set_full(arena, cfg->reachable_count);
     for (uint32_t rank; (rank = index_set_take(&ranks)) != NO_INDEX;) {
         const Block *block = &cfg->blocks[cfg->order[rank]];
-        WaitCounts bounds = blocks[cfg->order[rank]].before;
-        for (uint32_t index = block->first; index < block->end; index++) {
-            if (code->sites[index].flow == FLOW_CALL)
-                bounds = any;
-            else if (inst_may_count(&code->insts[index]))
-                needed[index] = step(&code->target, &code->insts[index], &bounds);
-        }
+        const BlockBounds *start = &blocks[cfg->order[rank]];
+        WaitCounts bounds = run_block(&stretches.items[start->first_stretch], start->before);
         for (uint32_t edge = 0; edge < block->successor_count; edge++) {
             uint32_t next = block->successors[edge];
-            if (join(&blocks[next], bounds, cfg->blocks[next].rank <= rank))
+            bool is_back_edge = cfg->blocks[next].rank <= rank;
+            if (join(&blocks[next], bounds, is_back_edge))
                 index_set_add(&ranks, cfg->blocks[next].rank);
         }
     }
+    return stretches;
+}
+
+WaitCounts *waits_find_needed(Arena *arena, const Code *code, const Cfg *cfg) {
+    WaitCounts *needed = NEW_RAW(arena, WaitCounts, code->count);
+    memset(needed, ANY_COUNT, code->count * sizeof *needed);
+    ArenaMark mark = arena_mark(arena);
+    Stretches stretches = solve(arena, code, cfg);
+    for (size_t index = 0; index < stretches.count; index++)
+        if (stretches.items[index].wait != NO_INDEX)
+            needed[stretches.items[index].wait] = stretches.items[index].needed;
     arena_release(arena, mark);
     return needed;
 }
 
 // Deleting an idle wait changes no bound, so they can all go together.
 bool *waits_find_idle(Arena *arena, const Code *code, const Cfg *cfg) {
-    bool *idle = NEW_RAW(arena, bool, code->count);
+    bool *idle = NEW(arena, bool, code->count);
     ArenaMark mark = arena_mark(arena);
-    const WaitCounts *needed = waits_find_needed(arena, code, cfg);
-    for (uint32_t index = 0; index < code->count; index++) {
-        const Inst *inst = &code->insts[index];
-        idle[index] = inst_meaning(inst) == MEANS_WAIT && cfg->blocks[cfg->block_of[index]].rank != NO_INDEX &&
-                      wait_counts_weaker(wait_counts_any(), needed[index]) == COUNTER_COUNT &&
-                      wait_is_exact(&code->target, inst);
+    Stretches stretches = solve(arena, code, cfg);
+    for (size_t index = 0; index < stretches.count; index++) {
+        const Stretch *stretch = &stretches.items[index];
+        if (stretch->is_exact && wait_counts_weaker(wait_counts_any(), stretch->needed) == COUNTER_COUNT)
+            idle[stretch->wait] = inst_meaning(&code->insts[stretch->wait]) == MEANS_WAIT;
     }
     arena_release(arena, mark);
     return idle;

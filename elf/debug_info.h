@@ -141,7 +141,7 @@ void mention_expression(const Remapper *remapper, const Unit *unit, Mentions *me
 Span first_stale(Remapper *remapper, const Mentions *mentions, Span span);
 
 // A quick test for a location that lies within one patched function.
-bool surely_stays_true(const Move *move, Cursor expression, Span old);
+bool surely_stays_true(const Move *move, const uint8_t *bytes, size_t size, Span old);
 
 // For an entry of a location list: the new addresses over which it stays true, none starting after `latest_start`.
 // Where more is kept that way, it empties the expression's stale pieces instead.

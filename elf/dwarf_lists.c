@@ -9,12 +9,12 @@ bool remap_indexed_address(Remapper *remapper, const Unit *unit, uint64_t index,
         return fault_damaged(remapper, DEBUG_ADDR);
     (void)cursor_skip(&cursor, index * ADDRESS_BYTES);
     Number number = fixed_number(&cursor, ADDRESS_BYTES);
-    *address = (Moved){number.value, map_start(&remapper->map, number.value)};
-    // Starts and ends share the table. A function's end moves, unless another function starts there.
-    uint64_t as_end = map_end(&remapper->map, number.value);
-    if (as_end != address->after && !object_function_at(remapper->object, number.value - remapper->bias) &&
+    const Move *move = move_at(&remapper->map, number.value);
+    *address = (Moved){number.value, move ? move_apply(move, number.value) : number.value};
+    // Starts and ends share the table. A function's end moves, unless something else starts there.
+    if (!move && !object_function_at(remapper->object, number.value - remapper->bias) &&
         !object_symbol_at(remapper->object, number.value - remapper->bias))
-        address->after = as_end;
+        address->after = map_end(&remapper->map, number.value);
     return write_number(remapper, DEBUG_ADDR, number, address->after);
 }
 
@@ -157,8 +157,9 @@ static void remap_plain_pairs(List *list) {
         if (list->spans) {
             *PUSH(remapper->arena, list->spans) = old;
         } else {
-            Cursor expression = cursor_take(&cursor, read_uleb(&cursor));
-            if (cursor.failed || !surely_stays_true(move, expression, old))
+            size_t size = read_uleb(&cursor);
+            if (cursor.failed || !cursor_skip(&cursor, size) ||
+                (move->stale_count && !surely_stays_true(move, cursor.at - size, size, old)))
                 return;
         }
         store_padded_leb(out + (start.at - in), start.width, new_start);
@@ -220,10 +221,10 @@ static bool remap_list(List *list, uint64_t reference, bool is_index, uint64_t t
     Remapper *remapper = list->remapper;
     if (is_index) {
         Cursor offsets = section_cursor(remapper, list->kind, table);
-        if (table == 0 || reference >= cursor_left(&offsets) / list->unit->offset_size)
+        (void)cursor_skip(&offsets, reference > UINT32_MAX ? UINT64_MAX : reference * list->unit->offset_size);
+        reference = table + (list->unit->offset_size == 4 ? read_fixed(&offsets, 4) : read_fixed(&offsets, 8));
+        if (table == 0 || offsets.failed)
             return fault_damaged(remapper, list->kind);
-        (void)cursor_skip(&offsets, reference * list->unit->offset_size);
-        reference = table + read_fixed(&offsets, list->unit->offset_size);
     }
     list->cursor = section_cursor(remapper, list->kind, reference);
     list->base = list->unit->base;

@@ -242,9 +242,10 @@ static Span longest_true_part(Remapper *remapper, const Mentions *mentions, Span
     return longest;
 }
 
-bool surely_stays_true(const Move *move, Cursor expression, Span old) {
+bool surely_stays_true(const Move *move, const uint8_t *bytes, size_t size, Span old) {
+    Cursor expression = {bytes, bytes + size, false};
     // Nearly all of a compiler's locations are constants and vector registers, whole or in pieces.
-    while (move->stale_count && cursor_left(&expression)) {
+    while (cursor_left(&expression)) {
         unsigned operation = *expression.at++;
         if (operation == DW_OP_stack_value || (operation >= DW_OP_lit0 && operation <= DW_OP_lit31))
             continue;

@@ -55,7 +55,9 @@ static const struct {
 } combined[] = {
     {OP_s_waitcnt, GFX8, {3, {{COUNTER_LOAD, 0, 15, 0}, {COUNTER_EXPORT, 4, 7, 0}, {COUNTER_LDS, 8, 15, 0}}}},
     {OP_s_waitcnt, GFX950, {3, {{COUNTER_LOAD, 0, 15, HIGH_BITS}, {COUNTER_EXPORT, 4, 7, 0}, {COUNTER_LDS, 8, 15, 0}}}},
-    {OP_s_waitcnt, GFX10_3, {3, {{COUNTER_LOAD, 0, 15, HIGH_BITS}, {COUNTER_EXPORT, 4, 7, 0}, {COUNTER_LDS, 8, 63, 0}}}},
+    {OP_s_waitcnt,
+     GFX10_3,
+     {3, {{COUNTER_LOAD, 0, 15, HIGH_BITS}, {COUNTER_EXPORT, 4, 7, 0}, {COUNTER_LDS, 8, 63, 0}}}},
     {OP_s_waitcnt, GFX11_5, {3, {{COUNTER_LOAD, 10, 63, 0}, {COUNTER_EXPORT, 0, 7, 0}, {COUNTER_LDS, 4, 63, 0}}}},
     {OP_s_wait_loadcnt_dscnt, GFX12_5, {2, {{COUNTER_LOAD, 8, 63, 0}, {COUNTER_LDS, 0, 63, 0}}}},
     {OP_s_wait_storecnt_dscnt, GFX12_5, {2, {{COUNTER_STORE, 8, 63, 0}, {COUNTER_LDS, 0, 63, 0}}}},

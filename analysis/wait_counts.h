@@ -25,7 +25,9 @@ enum { ANY_COUNT = UINT8_MAX };
 // For each counter, at most how many operations are outstanding. The spare places make it one machine vector.
 enum { COUNTER_PLACES = 16 };
 
-typedef struct WaitCounts { uint8_t of[COUNTER_PLACES]; } WaitCounts;
+typedef struct WaitCounts {
+    uint8_t of[COUNTER_PLACES];
+} WaitCounts;
 
 // ANY_COUNT everywhere.
 static inline WaitCounts wait_counts_any(void) {
@@ -45,15 +47,18 @@ bool wait_set_counts(const Target *target, Inst *inst, WaitCounts counts);
 
 // What two waits in a row ask for.
 static inline WaitCounts wait_counts_both(WaitCounts first, WaitCounts second) {
-    for (unsigned counter = 0; counter < COUNTER_PLACES; counter++) first.of[counter] = second.of[counter] < first.of[counter] ? second.of[counter] : first.of[counter];
+    for (unsigned counter = 0; counter < COUNTER_PLACES; counter++)
+        first.of[counter] = second.of[counter] < first.of[counter] ? second.of[counter] : first.of[counter];
     return first;
 }
 
 // A counter on which `given` waits for less than `needed` does, or COUNTER_COUNT.
 static inline Counter wait_counts_weaker(WaitCounts given, WaitCounts needed) {
     WaitCounts both = wait_counts_both(given, needed);
-if (!memcmp(&both, &given, sizeof both)) return COUNTER_COUNT;
-unsigned counter = 0; while (counter < COUNTER_COUNT && given.of[counter] <= needed.of[counter])
+    if (!memcmp(&both, &given, sizeof both))
+        return COUNTER_COUNT;
+    unsigned counter = 0;
+    while (counter < COUNTER_COUNT && given.of[counter] <= needed.of[counter])
         counter++;
     return (Counter)counter;
 }

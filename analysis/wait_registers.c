@@ -68,7 +68,9 @@ static void retire(Tracker *tracker, const WaitCounts *counts) {
     size_t kept = 0;
     for (size_t index = 0; index < tracker->now.count; index++)
         if (counts->of[tracker->now.items[index].counter] > covering_count(&tracker->now.items[index]))
-            tracker->now.items[kept++] = tracker->now.items[index]; else unmark(tracker, &tracker->now.items[index]);
+            tracker->now.items[kept++] = tracker->now.items[index];
+        else
+            unmark(tracker, &tracker->now.items[index]);
     if (kept != tracker->now.count) {
         tracker->now.count = kept;
         mark_all(tracker);
@@ -117,11 +119,13 @@ static bool conflicts(const Tracker *tracker, const Pending *pending, const Inst
 static bool meets_forbidden(const Tracker *tracker, const Inst *inst) {
     unsigned met = 0;
     for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++) {
- // A constant's code may be taken for a register here, which only costs a closer look.
- const uint8_t *forbidden = &tracker->forbidden[operand->reg];
- unsigned any = forbidden[0] | forbidden[operand->count > 1];
- for (unsigned word = 2; word < operand->count; word++) any |= forbidden[word];
- met |= any & operand->access; }
+        // A constant's code may be taken for a register here, which only costs a closer look.
+        const uint8_t *forbidden = &tracker->forbidden[operand->reg];
+        unsigned any = forbidden[0] | forbidden[operand->count > 1];
+        for (unsigned word = 2; word < operand->count; word++)
+            any |= forbidden[word];
+        met |= any & operand->access;
+    }
     return met != 0;
 }
 
@@ -196,7 +200,9 @@ static void retire_translations(Tracker *tracker, const Inst *inst, const WaitCo
         bool loaded = each->counter == COUNTER_TRANSLATE && counts->of[COUNTER_LOAD] <= each->age &&
                       tracker->code->insts[each->producer].dest_count;
         if (each->counter != COUNTER_TRANSLATE || !(each->queue == QUEUE_NONE ? scalar : vector || loaded))
-            tracker->now.items[kept++] = *each; else unmark(tracker, each);
+            tracker->now.items[kept++] = *each;
+        else
+            unmark(tracker, each);
     }
     tracker->now.count = kept;
     mark_all(tracker);
@@ -286,7 +292,9 @@ HazardList waits_list_uncovered(Arena *arena, const Code *code, const Cfg *cfg, 
     IndexSet ranks = index_set_full(arena, cfg->reachable_count);
     if (!code->is_kernel && scope == HAZARDS_POSSIBLE)
         assume_callers_loads(&tracker);
-    for (uint32_t block = 0; block < cfg->count && tracker.now.count; block++) if (cfg->blocks[block].is_entry) join(&tracker, &before[block]);
+    for (uint32_t block = 0; block < cfg->count && tracker.now.count; block++)
+        if (cfg->blocks[block].is_entry)
+            join(&tracker, &before[block]);
     for (uint32_t rank; (rank = index_set_take(&ranks)) != NO_INDEX;) {
         const Block *block = &cfg->blocks[cfg->order[rank]];
         run_block(&tracker, block, &before[cfg->order[rank]]);

@@ -52,7 +52,9 @@ static bool read_input(Input *input, int descriptor, const char *path, Error *er
         return read_stream(input, descriptor, path, error);
     if (!S_ISREG(status.st_mode))
         return fail(error, "%.300s: is %s, not a file", path, S_ISDIR(status.st_mode) ? "a directory" : "a device");
-    input->permissions = status.st_mode & 07777;
+    // Output belongs to whoever writes it, so another's set-ID bits would give away the writer's rights.
+    input->permissions = status.st_mode & (ACCESSPERMS | (status.st_uid == geteuid() ? S_ISUID : 0U) |
+                                           (status.st_gid == getegid() ? S_ISGID : 0U));
     if (status.st_size == 0)
         return true;
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);

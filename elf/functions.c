@@ -3,7 +3,10 @@
 #include "elf/kernel.h"
 #include "elf/tables.h"
 
-enum { ENTRY_OFFSET_FIELD = 16, ALIGNMENT_FILL = (int)0xbf800000 };
+enum { ENTRY_OFFSET_FIELD = 16 };
+
+// What assemblers put between functions, on every target.
+#define ALIGNMENT_FILL 0xbf800000U
 
 // A place where a function may begin. At one address, those of lower rank give the name.
 typedef enum Rank { RANK_FUNCTION, RANK_DESCRIPTOR, RANK_GLOBAL_LABEL, RANK_LOCAL_LABEL, RANK_DATA } Rank;
@@ -120,7 +123,7 @@ static uint64_t add_unnamed_code(Finder *finder, uint64_t start, uint64_t end) {
     uint32_t padding = target_padding_word(&finder->object->target);
     for (; start + 4 <= end; start += 4) {
         uint32_t word = load32(finder->section->bytes + (start - finder->section->address));
-        if (word == 0 || word == padding || word == (uint32_t)ALIGNMENT_FILL)
+        if (word == 0 || word == padding || word == ALIGNMENT_FILL)
             continue;
         add_function(finder, (Function){.name = arena_format(finder->arena, "<unnamed %u>", ++finder->unnamed_count),
                                         .address = start,

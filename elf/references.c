@@ -137,7 +137,7 @@ void find_references(CodeObject *object) {
     for (size_t index = 0; index < object->function_count; index++) {
         find_relocations(object, &object->functions[index]);
         if (object->tables->has_packed_relocations)
-            object->functions[index].obstacle = "the file has packed relocations (RELR or CREL)";
+            object->functions[index].obstacle = "the file has packed relocations (RELR)";
     }
     find_labels(object);
     find_entries(object);

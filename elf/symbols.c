@@ -279,7 +279,9 @@ bool read_relocations(CodeObject *object, Error *error) {
     for (size_t index = 1; index < object->section_count; index++) {
         const Elf64_Shdr *header = &tables->file.sections[index].header;
         uint32_t type = header->sh_type;
-        if (type == SHT_RELR || type == SHT_CREL || type == SHT_ANDROID_REL || type == SHT_ANDROID_RELA)
+        if (type == SHT_CREL && !object->is_linked)
+            return fail(error, "compact relocations (CREL) are not supported: link the object first");
+        if (type == SHT_RELR || type == SHT_ANDROID_REL || type == SHT_ANDROID_RELA)
             tables->has_packed_relocations = true;
         if (type != SHT_RELA && type != SHT_REL)
             continue;

@@ -80,13 +80,15 @@ void gcnr_close(GcnrFile *file) {
     free(file);
 }
 
+static void free_result(Result *result) {
+    store_free(&result->store);
+    free(result->output);
+    free(result);
+}
+
 void gcnr_free(const void *result) {
-    if (!result)
-        return;
-    Result *whole = result_of(result);
-    store_free(&whole->store);
-    free(whole->output);
-    free(whole);
+    if (result)
+        free_result(result_of(result));
 }
 
 bool gcnr_write_json(const void *result, GcnrSink sink, void *context, GcnrError *error) {
@@ -154,6 +156,6 @@ const void *job_run(const Operation *operation, Job job, const GcnrOptions *opti
     if (succeeded)
         return result->payload;
     publish(&cause, error);
-    gcnr_free(result->payload);
+    free_result(result);
     return NULL;
 }

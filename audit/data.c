@@ -322,17 +322,17 @@ static void compare_pair(const Builds *builds, const Datum *a, const Datum *b, C
 
 void data_compare(const Builds *builds, Chain *values) {
     Arena *keep = builds->sides[SIDE_A]->keep;
+    DatumList data_b = builds->data[SIDE_B];
     for (size_t index = 0; index < builds->data[SIDE_A].count; index++) {
         const Datum *a = &builds->data[SIDE_A].items[index];
         uint32_t partner = builds->data_pairs.partners[SIDE_A][index];
-        const Datum *b = partner == NO_INDEX ? NULL : &builds->data[SIDE_B].items[partner];
-        if (b && (a->is_selected || b->is_selected))
-            compare_pair(builds, a, b, values);
+        if (partner != NO_INDEX && (a->is_selected || data_b.items[partner].is_selected))
+            compare_pair(builds, a, &data_b.items[partner], values);
         else if (a->is_selected)
             add_value(builds, values, a, "", size_text(keep, a), NULL);
     }
-    for (size_t index = 0; index < builds->data[SIDE_B].count; index++) {
-        const Datum *b = &builds->data[SIDE_B].items[index];
+    for (size_t index = 0; index < data_b.count; index++) {
+        const Datum *b = &data_b.items[index];
         if (b->is_selected && pairing_is_single(&builds->data_pairs, SIDE_B, index))
             add_value(builds, values, b, "", NULL, size_text(keep, b));
     }

@@ -44,7 +44,8 @@ typedef struct Invocation {
 typedef struct Command {
     const char *name, *operands, *summary;
     const char *description, *exit_codes; // for its --help
-    int operand_count, file_count;        // the first `file_count` operands are opened
+    int operand_count;
+    bool compares; // the second operand is an input too
     Status (*run)(Invocation *invocation);
 } Command;
 

@@ -1,6 +1,7 @@
 // gcnrewrite diff
 #include "cli/cli.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { MOST_MEASURES = 32, CELL_BYTES = 48, TEXT_COLUMNS = 58 };
@@ -30,8 +31,8 @@ static void print_line(const Palette *palette, const GcnrLine *line) {
 }
 
 static void print_name(FILE *stream, const GcnrFunctionDiff *diff) {
-    const GcnrFunction *function = diff->b ? diff->b : diff->a;
-    if (diff->is_renamed && diff->a)
+    const GcnrFunction *function = diff->change == GCNR_REMOVED ? diff->a : diff->b;
+    if (diff->is_renamed)
         fprintf(stream, "%s, renamed to ", diff->a->name);
     fputs(function->name, stream);
     if (*function->object->place)
@@ -52,11 +53,12 @@ static void print_function(const Palette *palette, const GcnrFunctionDiff *diff,
 
 static void print_object_name(FILE *stream, const GcnrObjectDiff *diff) {
     const GcnrObject *object = diff->b ? diff->b : diff->a;
+    assert(object);
     fprintf(stream, "code object (%s)", *object->place ? object->place : object->target);
 }
 
 static void print_object_diff(const Palette *palette, const GcnrObjectDiff *diff) {
-    printf("%s%s: ", palette->bold, !diff->a ? "added" : !diff->b ? "removed" : "data or metadata changed");
+    printf("%s%s: ", palette->bold, diff->values ? "data or metadata changed" : diff->b ? "added" : "removed");
     print_object_name(stdout, diff);
     printf("%s\n", palette->reset);
     print_values(palette, diff->values);

@@ -4,11 +4,11 @@
 cmake_minimum_required(VERSION 3.18)
 project(spmv C)
 
-set(AMDGPU --target=amdgcn-amd-amdhsa -mcpu=gfx906 -nogpulib)
+set(AMDGPU --target=amdgcn-amd-amdhsa -mcpu=gfx906)
 add_executable(spmv ../spmv.cl)
 set_source_files_properties(../spmv.cl PROPERTIES LANGUAGE C)
 set_target_properties(spmv PROPERTIES SUFFIX .hsaco)
-target_compile_options(spmv PRIVATE ${AMDGPU} -O3 "SHELL:-x cl")
+target_compile_options(spmv PRIVATE ${AMDGPU} -nogpulib -O3 "SHELL:-x cl")
 target_link_options(spmv PRIVATE ${AMDGPU})
 
 find_program(GCNREWRITE gcnrewrite REQUIRED)

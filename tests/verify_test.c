@@ -250,6 +250,9 @@ static void loops_reach_a_fixed_point(void **state) {
         {LOOP "s_add_i32 s8, s8, 1 | v_mov_b32 v8, s8" END_LOOP END_IF("s[24:25]") "v_mov_b32 v0, {v8 => s8}", "v0 may"},
         {IF("s[20:21]") LOOP END_LOOP "{" END_IF("s[24:25]") "=>}" END_IF("s[20:21]"), PROVEN},
         {LOOP END_LOOP "{" END_IF("s[24:25]") "=>}", "exec_lo may differ"},
+        // Only half of a mask is carried round the outer loop.
+        {"{v_mov_b32 v8, 1 | =>} .Louter:" LOOP "v_cndmask_b32 v0, v0, v4, s[20:21] | s_or_b64 s[20:21], s[20:21], vcc | s_cbranch_vccz .La"
+         " | s_xor_b64 s[20:21], s[20:21], exec | s_branch .Lloop | .La: | s_add_i32 s20, s9, -1 | s_cbranch_scc1 .Louter", PROVEN},
         // The first iteration runs inside the move's lanes, and the second does not.
         {"v_mov_b32 v8, 3 | .Lloop: | v_add_u32 v0, {v8 => 3}, v0 | s_or_b64 exec, exec, s[10:11]" END_COUNTED, "may differ"},
         // The difference takes four iterations to arrive.
@@ -320,6 +323,8 @@ static void waits_and_hazards_hold(void **state) {
         {"ds_write_b32 v4, v5 | {s_waitcnt lgkmcnt(0) | =>} s_barrier", "does not wait for lgkmcnt\\(0\\) before s_barrier"},
         {"ds_write_b32 v4, v5 | s_cbranch_scc1 .La | {s_waitcnt lgkmcnt(0) => s_nop 0} | .La: | s_barrier", "does not wait"},
         {".Lloop: | s_barrier | ds_write_b32 v4, v5 | s_cbranch_scc1 .La | {s_waitcnt lgkmcnt(0) | =>} s_branch .Lloop | .La:", "does not wait"},
+        {LOAD("v0") "{s_cmp_eq_u32 0, 1 | s_cbranch_scc1 .La | =>} s_waitcnt vmcnt(0) | .La: | {s_waitcnt vmcnt(0) =>}", PROVEN},
+        {LOAD("v0") "{s_cmp_eq_u32 1, 1 | s_cbranch_scc1 .La | s_waitcnt vmcnt(0) | .La: | s_waitcnt vmcnt(0) =>}", "does not wait"},
         // A reads v8 before its load may have arrived, and so sees the move.
         {"{v_mov_b32 v8, 1 | =>}" LOAD("v8") "v_mov_b32 v0, v8", "v8 may differ"},
         {"{v_mov_b32 v9, 1 | =>}" LOAD("v8") "v_mov_b32 v0, v8", PROVEN},

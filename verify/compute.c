@@ -5,7 +5,6 @@
 #include "isa/build.h"
 
 enum { MAX_OPERAND_WORDS = 32, MAX_WRITES = 2 * MAX_OPERAND_WORDS + 8 };
-enum { LANE_WRITE_DEPTH = 256 };
 
 // Bits of Problem.canonical beside the opcode.
 enum { CANONICAL_EXCHANGED = 1 << 15, CANONICAL_COMMUTES = 1 << 14 };
@@ -183,9 +182,10 @@ static bool run_lane_access(Run *run) {
         write_word(run, run->inst->operands[0].reg, value, mask);
         return true;
     }
-    value = term_within(terms, value, mask, LANE_WRITE_DEPTH);
-    if (!(term_at(terms, value)->flags & TERM_IS_SCALAR))
-        value = shaped(run, SHAPE_READ_LANE + (uint32_t)lane, TERM_IS_SCALAR, value, mask, NO_TERM);
+    value = lane_value(run->prover, value, (unsigned)lane);
+    Term read = *term_at(terms, value);
+    if (read.tag == SHAPE_READ_LANE + lane && read.kind == TERM_OPERATION && term_is(terms, read.args[0], TERM_CHOICE))
+        value = shaped(run, read.tag, TERM_IS_SCALAR, read.args[0], mask, NO_TERM);
     write_operand(run, run->inst->operands, value);
     return true;
 }
@@ -348,7 +348,7 @@ static void write_result_word(Run *run, const Operand *operand, unsigned word, I
     }
     if (!operand_reads(operand) && run->exec != ALL_LANES) {
         Term outside = {.kind = TERM_OPERATION, .tag = SHAPE_OUTSIDE, .args = {value, *place_of(run, reg)}};
-        value = term_choice(run->terms, run->exec, value, term_intern(run->terms, &outside), NO_TERM, 0);
+        value = term_choice(run->terms, run->exec, value, term_intern(run->terms, &outside), NO_TERM, false);
     }
     write_word(run, reg, value, ALL_LANES);
 }
@@ -404,10 +404,10 @@ static void commit(const Run *run) {
         Id value = run->writes[each].value;
         Id lanes = run->writes[each].lanes;
         Id old = own[slot];
-        own[slot] = lanes == ALL_LANES ? value : term_choice(run->terms, lanes, value, old, other[slot], 0);
+        own[slot] = lanes == ALL_LANES ? value : term_choice(run->terms, lanes, value, old, other[slot], false);
         if (run->is_for_both)
             other[slot] =
-                other[slot] == old ? own[slot] : term_choice(run->terms, lanes, value, other[slot], own[slot], 0);
+                other[slot] == old ? own[slot] : term_choice(run->terms, lanes, value, other[slot], own[slot], false);
     }
 }
 

@@ -196,8 +196,8 @@ static void overwrite(const Effect *effect, unsigned reg_a, unsigned reg_b, Id l
     Id symbol = fresh_symbol(prover, effect->index[SIDE_A], reg_a);
     bool were_same = *a == *b;
     lanes = reg_is_vector(reg_a) ? lanes : ALL_LANES;
-    *a = term_choice(&prover->terms, lanes, symbol, *a, NO_TERM, 0);
-    *b = were_same ? *a : term_choice(&prover->terms, lanes, symbol, *b, *a, 0);
+    *a = term_choice(&prover->terms, lanes, symbol, *a, NO_TERM, false);
+    *b = were_same ? *a : term_choice(&prover->terms, lanes, symbol, *b, *a, false);
 }
 
 static void overwrite_slots(const Effect *effect, uint32_t first, uint32_t end, Id lanes) {
@@ -269,11 +269,7 @@ bool perform_effect(Prover *prover, State *state, uint32_t index_a) {
         return differ(&effect, "different addresses");
     if ((sites[SIDE_A]->flags & SITE_RELOCATED) && !same_relocations(&effect))
         return differ(&effect, "different relocations");
-    Counter weaker = wait_counts_weaker(state->given, state->owed);
-    if (weaker != COUNTER_COUNT)
-        return refuse(problem, prover->proof, index_a, state->position, "B does not wait for %s(%u) before %s",
-                      counter_name(problem->target, weaker), state->owed.of[weaker],
-                      opcode_name(problem->target, effect.inst[SIDE_B]->op));
+    require_waits(prover, state->given, state, index_a);
     memset(&state->owed, ANY_COUNT, sizeof state->owed);
     state->given = state->owed;
     run_effect(&effect, sites[SIDE_A]);

@@ -1,7 +1,7 @@
 // What registers hold at the head of a loop, and which masks scalar values are.
 #include "verify/prover.h"
 
-static Origin loop_origin(const Prover *prover, const Loop *loop, unsigned reg, Guess guess) {
+Origin loop_origin(const Prover *prover, const Loop *loop, unsigned reg, Guess guess) {
     uint32_t first = prover->problem->sides[SIDE_A].cfg.blocks[loop->header].first;
     return (Origin){{first, loop->head->position}, (uint16_t)reg, guess};
 }
@@ -57,16 +57,45 @@ static Id mask_of_phi(Prover *prover, Id value, Id low, Id high) {
     return mask_of_value(prover, twin);
 }
 
+// Whether two words are the phis of a register and the next one, or in wave32 just one phi.
+static bool is_phi_mask(const Terms *terms, Id low, Id high) {
+    unsigned step = terms->mask_words - 1;
+    const Term *first = term_at(terms, low);
+    if (high != low + step || high >= terms->count || first->kind != TERM_PHI)
+        return false;
+    const Term *last = term_at(terms, high);
+    return last->kind == TERM_PHI && first->tag == last->tag &&
+           first->args[PHI_REGISTER] + step == last->args[PHI_REGISTER] &&
+           first->args[PHI_REGISTER] % terms->mask_words == 0;
+}
+
+// A mask whose half `number` is this word.
+static Id mask_around(Prover *prover, Id word, uint32_t number) {
+    Terms *terms = &prover->terms;
+    const Term *term = term_at(terms, word);
+    if (term->kind == TERM_HALF && term->tag == number)
+        return term->args[0];
+    if (word == TERM_ZERO || word == TERM_ONES)
+        return word == TERM_ZERO ? NO_LANES : ALL_LANES;
+    Id low = word - number;
+    return is_phi_mask(terms, low, low + 1) ? mask_of_value(prover, term_pair(terms, low, low + 1))
+                                            : mask_variable(terms, term_pair(terms, word, word));
+}
+
 static Id mask_of_leaf(Prover *prover, Id value, Id low, Id high) {
-    const Term *first = term_at(&prover->terms, low);
-    const Term *last = term_at(&prover->terms, high);
+    Terms *terms = &prover->terms;
     if (low == high && (low == TERM_ZERO || low == TERM_ONES))
         return low == TERM_ZERO ? NO_LANES : ALL_LANES;
-    unsigned step = prover->terms.mask_words - 1;
-    if (first->kind == TERM_PHI && last->kind == TERM_PHI && high == low + step && first->tag == last->tag &&
-        first->args[PHI_REGISTER] + step == last->args[PHI_REGISTER])
+    if (is_phi_mask(terms, low, high))
         return mask_of_phi(prover, value, low, high);
-    return mask_variable(&prover->terms, value);
+    bool has_part = term_is(terms, low, TERM_PHI) || term_is(terms, low, TERM_HALF) || term_is(terms, high, TERM_PHI) ||
+                    term_is(terms, high, TERM_HALF);
+    if (terms->mask_words == 1 || !has_part)
+        return mask_variable(terms, value);
+    // One half of a mask was overwritten, and what is known of the other must not be lost.
+    Id upper = mask_around(prover, high, 1);
+    Id lower = mask_around(prover, low, 0);
+    return mask_shorten(terms, mask_select(terms, mask_upper_lanes(terms), upper, lower));
 }
 
 static Id gate_of(const Terms *terms, Id word) {
@@ -101,13 +130,13 @@ static Id try_mask(Prover *prover, Id value) {
 }
 
 Id mask_of_value(Prover *prover, Id value) {
-    size_t base = prover->pending_masks.count;
+    size_t base = prover->pending.count;
     for (Id wanted = value; !term_at(&prover->terms, value)->link;) {
         Id part = try_mask(prover, wanted);
         if (part)
-            *PUSH(prover->problem->arena, &prover->pending_masks) = wanted;
-        if (part || prover->pending_masks.count > base)
-            wanted = part ? part : prover->pending_masks.items[--prover->pending_masks.count];
+            *PUSH(prover->problem->arena, &prover->pending) = wanted;
+        if (part || prover->pending.count > base)
+            wanted = part ? part : prover->pending.items[--prover->pending.count];
     }
     return term_at(&prover->terms, value)->link;
 }
@@ -160,7 +189,7 @@ void loop_enter(Prover *prover, State *state, uint32_t header) {
     for (unsigned side = 0; side < SIDE_COUNT; side++)
         add_phis(prover, loop, state, side);
     for (unsigned side = 0; side < SIDE_COUNT; side++)
-        if (has_phi(loop, side, REG_EXEC))
+        if (has_phi(loop, side, REG_EXEC) && has_phi(loop, side, REG_EXEC + terms->mask_words - 1))
             state_set_scalar(prover, state, side, REG_EXEC, mask_value(terms, state_exec(prover, state, side)));
     loop->head = state_copy(prover, state);
 }

@@ -8,6 +8,9 @@
 Id mask_variable(Terms *terms, Id variable);
 Id mask_of_lane(Terms *terms, unsigned lane);
 
+// Lanes 32 to 63.
+static inline Id mask_upper_lanes(Terms *terms) { return mask_variable(terms, FIRST_LANE_BIT + LANE_BITS - 1); }
+
 // `then` in the lanes of `condition`, and `otherwise` in the rest.
 Id mask_select(Terms *terms, Id condition, Id then, Id otherwise);
 

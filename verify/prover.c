@@ -78,6 +78,17 @@ void refuse_claim(const Prover *prover, const Claim *failed, Equality found) {
            cause);
 }
 
+void require_waits(Prover *prover, WaitCounts given, const State *state, uint32_t index_a) {
+    Counter weaker = wait_counts_weaker(given, state->owed);
+    if (weaker == COUNTER_COUNT || prover->lacks_wait)
+        return;
+    const Problem *problem = prover->problem;
+    prover->lacks_wait = true;
+    refuse(problem, prover->proof, index_a, state->position, "B does not wait for %s(%u) before %s",
+           counter_name(problem->target, weaker), state->owed.of[weaker],
+           opcode_name(problem->target, problem->sides[SIDE_B].code.insts[state->position].op));
+}
+
 State *state_copy(Prover *prover, const State *state) {
     uint32_t slots = prover->problem->slot_count;
     State *copy = prover->spare_states;

@@ -18,8 +18,10 @@ enum { NO_REGISTER = UINT16_MAX };
 typedef enum GuessKind {
     GUESS_NONE,
     GUESS_SAME_OPERATION, // an instruction of B computes what one of A did
+    GUESS_BRANCH,         // a branch of A has a counterpart in B, or has none; this needs no claim
     GUESS_NOT_WRITTEN,    // a loop changes only the registers that it names
     GUESS_SAME_MASK,      // a register holds the same mask on both sides at a loop's head
+    GUESS_SAME_LANE,      // or the same scalar in one lane
     GUESS_EXACT_MASK,     // EXEC is there as it was on entry, or a break mask has just the lanes that EXEC lost
     GUESS_INSIDE_MASK,    // a mask there stays inside EXEC as it was on entry
 } GuessKind;
@@ -53,6 +55,7 @@ typedef struct State {
     uint32_t position;         // B's next instruction: it lags behind until A forces it on
     uint32_t log_from, log_to; // A's operations that B has yet to come to
     Id fact;                   // a mask that has all lanes if execution comes this way
+    Guess doubt;               // the last guess about a branch since the last effect
     bool has_moved;            // B has run an instruction since the last loop header
     WaitCounts owed, given;    // since the last effect: what A has waited for, and what B has
     struct State *next;
@@ -77,6 +80,12 @@ typedef struct Logged {
     bool is_exchanged; // its first two arguments were sorted
 } Logged;
 
+// A branch of A that always goes the same way.
+typedef struct Decision {
+    uint32_t index;
+    bool is_taken;
+} Decision;
+
 // What stays from one attempt to the next.
 typedef struct Problem {
     Arena *arena;
@@ -87,12 +96,11 @@ typedef struct Problem {
     uint16_t slots[REG_COUNT]; // of the registers that either side names
     uint16_t registers[REG_COUNT];
     uint32_t slot_count, first_vector_slot;
-    const WaitCounts *needed_waits; // of A
-    const bool *keeps_scc;          // for A's instructions, or NULL: the repairs
-    bool is_racy;                   // B may see a register before a load has filled it
-    bool is_hasty;                  // B keeps pace with A wherever their instructions look the same
-    bool is_thorough;               // the solver forgets nothing about loops
-    Guess *withdrawn;               // sorted
+    WaitCounts *needed_waits; // of A
+    const bool *keeps_scc;    // for A's instructions, or NULL: the repairs
+    bool is_racy;             // B may see a register before a load has filled it
+    bool is_thorough; // B does not keep pace by the look of instructions, and the solver forgets nothing about loops
+    Guess *withdrawn; // sorted
     size_t withdrawn_count;
     uint32_t *partners;           // for each instruction of B, the one of A that it was matched with, or NO_INDEX
     uint16_t canonical[OP_COUNT]; // 0 until known
@@ -104,11 +112,14 @@ typedef struct Prover {
     LIST(Claim) claims;
     LIST(Loop) loops;
     LIST(Logged) log;
-    LIST(Id) pending_masks;
+    LIST(Guess) wrong;
+    LIST(Decision) decisions;
+    LIST(Id) pending; // a stack for work that would otherwise recurse
     struct {
         Id low, high, mask;
     } exec[SIDE_COUNT]; // the last EXEC that was read as a mask
     State *spare_states;
+    bool lacks_wait;
     bool is_trial; // B only runs to see what comes of it
     Proof *proof;
 } Prover;
@@ -124,6 +135,9 @@ __attribute__((format(printf, 5, 6))) bool refuse(const Problem *problem, Proof 
 
 // A claim failed because `found` could not be shown.
 void refuse_claim(const Prover *prover, const Claim *failed, Equality found);
+
+// Notes it if `given` does not cover the waits that B owes. The walk goes on, since A's may turn out to be idle.
+void require_waits(Prover *prover, WaitCounts given, const State *state, uint32_t index_a);
 
 State *state_copy(Prover *prover, const State *state);
 void state_free(Prover *prover, State *state);
@@ -148,6 +162,12 @@ Id mask_of_value(Prover *prover, Id value);
 // Gives the registers that the loop writes their phis. B must stand at its own header.
 void loop_enter(Prover *prover, State *state, uint32_t header);
 void loop_return(Prover *prover, Loop *loop, State *state, uint32_t index);
+
+Origin loop_origin(const Prover *prover, const Loop *loop, unsigned reg, Guess guess);
+
+// ---- lanes.c
+
+Id lane_value(Prover *prover, Id vector, unsigned lane);
 
 // ---- operands.c
 
@@ -212,9 +232,7 @@ bool suits_machine(const Problem *problem, HazardList uncovered, Proof *proof);
 
 // ---- solve.c
 
-typedef LIST(Guess) GuessList;
-
-// Whether all claims hold. Guesses whose claims fail are added to `wrong`.
-bool solve(Prover *prover, GuessList *wrong);
+// Whether all claims hold. Guesses whose claims fail are added to Prover.wrong.
+bool solve(Prover *prover);
 
 #endif

@@ -6,7 +6,7 @@
 #include "verify/prover.h"
 
 enum { KEY_NEEDED = 1 << 30 };
-enum { MAX_REMEMBERED_WEIGHT = 2000 };
+enum { MAX_GATHERED_WEIGHT = 2000, MAX_REMEMBERED_WEIGHT = 20000 };
 
 // An equality that cannot hold, so its lanes must be none. It keeps the terms that were found to differ.
 typedef struct Goal {
@@ -17,14 +17,46 @@ typedef struct Goal {
 typedef struct Solver {
     Prover *prover;
     Terms *terms;
-    LIST(Goal) goals;
+    LIST(Goal) goals; // a heap
+    uint32_t round;   // what was remembered in other rounds does not count
     const Loop *loop; // the edge being crossed
     const State *edge;
 } Solver;
 
+// The latest terms come first, so that all the lanes in which an equality is needed are known when its turn comes.
+static uint64_t urgency(const Goal *goal) {
+    Id a = goal->equality.a;
+    Id b = goal->equality.b;
+    return goal->is_impossible ? UINT64_MAX : a > b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
+}
+
 static void add_goal(Solver *solver, Equality equality, bool is_impossible) {
-    if (equality.lanes != NO_LANES && (equality.a != equality.b || is_impossible))
-        *PUSH(solver->terms->arena, &solver->goals) = (Goal){equality, is_impossible};
+    if (equality.lanes == NO_LANES || (equality.a == equality.b && !is_impossible))
+        return;
+    Goal goal = {equality, is_impossible};
+    Goal *last = PUSH(solver->terms->arena, &solver->goals);
+    Goal *heap = solver->goals.items;
+    size_t place = (size_t)(last - heap);
+    for (; place && urgency(&heap[(place - 1) / 2]) < urgency(&goal); place = (place - 1) / 2)
+        heap[place] = heap[(place - 1) / 2];
+    heap[place] = goal;
+}
+
+static Goal take_goal(Solver *solver) {
+    Goal *heap = solver->goals.items;
+    Goal first = heap[0];
+    size_t count = --solver->goals.count;
+    size_t place = 0;
+    for (size_t child = 1; child < count; child = 2 * place + 1) {
+        child += child + 1 < count && urgency(&heap[child + 1]) > urgency(&heap[child]);
+        if (urgency(&heap[child]) <= urgency(&heap[count]))
+            break;
+        heap[place] = heap[child];
+        place = child;
+    }
+    heap[place] = heap[count];
+    solver->terms->fuel--;
+    return first;
 }
 
 static void need_equal(Solver *solver, Id a, Id b, Id lanes) { add_goal(solver, (Equality){a, b, lanes}, false); }
@@ -34,10 +66,12 @@ static void need_same_bits(Solver *solver, Id a, Id b, Id lanes) {
 }
 
 // Whether this goal asks for lanes that have not been asked for at this time before.
-static bool is_new(Terms *terms, Goal goal, Id time) {
+static bool is_new(const Solver *solver, Goal goal, Id time) {
+    Terms *terms = solver->terms;
+    uint32_t tag = KEY_NEEDED + solver->round;
     Equality wanted = goal.equality;
-    Id key = goal.is_impossible ? term_key(terms, KEY_NEEDED, NO_TERM, NO_TERM, time)
-                                : term_key(terms, KEY_NEEDED, wanted.a, wanted.b, time);
+    Id key = goal.is_impossible ? term_key(terms, tag, NO_TERM, NO_TERM, time)
+                                : term_key(terms, tag, wanted.a, wanted.b, time);
     Id known = term_at(terms, key)->link;
     Id both = known ? mask_or(terms, known, wanted.lanes) : wanted.lanes;
     terms->items[key].link = term_at(terms, both)->weight < MAX_REMEMBERED_WEIGHT ? both : wanted.lanes;
@@ -81,7 +115,7 @@ static void cross_edge(Solver *solver, Goal goal, const State *edge, uint32_t nu
 
 // The goal's terms must be phis of the loop that began at `time`, or older.
 static void cross_loop(Solver *solver, Goal goal, Id time) {
-    if (!is_new(solver->terms, goal, time))
+    if (!is_new(solver, goal, time))
         return;
     solver->loop = &solver->prover->loops.items[term_at(solver->terms, time)->tag];
     uint32_t number = 1;
@@ -103,7 +137,7 @@ static bool rewind_lanes(Solver *solver, Goal *goal, Id time) {
     for (Id latest; (latest = term_at(terms, goal->equality.lanes)->time) > time;) {
         Substitution step = {.time = latest};
         if (term_is(terms, latest, TERM_NAME)) {
-            if (!is_new(terms, *goal, latest))
+            if (!is_new(solver, *goal, latest))
                 return false;
             step = (Substitution){latest, 1, definition, terms};
         } else if (follows_loops && term_is(terms, latest, TERM_PHI)) {
@@ -207,6 +241,17 @@ static bool reduce_operations(Solver *solver, Equality goal, const Term *a, cons
 // Whether the term can be put in terms of an edge into the loop that began at `time`.
 static bool crosses(const Term *term, Id time) { return term->time < time || term->kind == TERM_PHI; }
 
+// Adds the lanes of the other goals about the same terms.
+static void gather_lanes(Solver *solver, Goal *goal, Id time) {
+    while (solver->goals.count && !solver->goals.items->is_impossible &&
+           solver->goals.items->equality.a == goal->equality.a && solver->goals.items->equality.b == goal->equality.b &&
+           term_at(solver->terms, goal->equality.lanes)->weight < MAX_GATHERED_WEIGHT) {
+        Goal other = take_goal(solver);
+        if (rewind_lanes(solver, &other, time))
+            goal->equality.lanes = mask_or(solver->terms, goal->equality.lanes, other.equality.lanes);
+    }
+}
+
 static void reduce(Solver *solver, Goal goal) {
     Terms *terms = solver->terms;
     if (reduce_masks_and_pairs(solver, goal.equality))
@@ -216,49 +261,64 @@ static void reduce(Solver *solver, Goal goal) {
     Id time = later(a.time, b.time);
     if (!rewind_lanes(solver, &goal, time))
         return;
+    gather_lanes(solver, &goal, time);
     if (term_is(terms, time, TERM_PHI) && crosses(&a, time) && crosses(&b, time)) {
         cross_loop(solver, goal, time);
-    } else if (!is_new(terms, goal, NO_TERM)) {
+    } else if (!is_new(solver, goal, NO_TERM)) {
         return;
     } else if (a.kind == TERM_CHOICE || b.kind == TERM_CHOICE) {
-        bool takes_a = b.kind != TERM_CHOICE || (a.kind == TERM_CHOICE && a.time >= b.time);
+        bool takes_a = b.kind != TERM_CHOICE || (a.kind == TERM_CHOICE && goal.equality.a > goal.equality.b);
         split_choice(solver, goal.equality, takes_a ? a.args[0] : b.args[0]);
     } else if (!reduce_operations(solver, goal.equality, &a, &b)) {
         add_goal(solver, goal.equality, true);
     }
 }
 
-// If not, `found` is the equality that cannot be shown.
-static bool holds(Solver *solver, Equality equality, Equality *found) {
-    solver->goals.count = 0;
-    add_goal(solver, equality, false);
-    while (solver->goals.count && --solver->terms->fuel >= 0) {
-        Goal goal = solver->goals.items[--solver->goals.count];
+// Works off the goals. If one fails, `found` is the equality that cannot be shown.
+static bool meet_goals(Solver *solver, Equality *found) {
+    while (solver->goals.count && solver->terms->fuel >= 0) {
+        Goal goal = take_goal(solver);
         if (!goal.is_impossible) {
             reduce(solver, goal);
         } else if (rewind_lanes(solver, &goal, NO_TERM)) {
             *found = goal.equality;
+            solver->goals.count = 0;
             return false;
         }
     }
     return true;
 }
 
-bool solve(Prover *prover, GuessList *wrong) {
-    Solver solver = {.prover = prover, .terms = &prover->terms};
-    bool is_proven = true;
-    // Reading a phi as a mask adds claims, here too.
+// Goes through the claims one by one, which is slower but tells which of them fail.
+static void find_culprits(Solver *solver) {
+    Prover *prover = solver->prover;
     for (size_t each = 0; each < prover->claims.count; each++) {
         Claim current = prover->claims.items[each];
         Equality found = {0};
-        if (holds(&solver, current.equality, &found))
+        add_goal(solver, current.equality, false);
+        if (meet_goals(solver, &found))
             continue;
-        if (is_proven || !current.origin.guess)
+        if (!prover->wrong.count || !current.origin.guess)
             refuse_claim(prover, &current, found);
-        is_proven = false;
         if (!current.origin.guess)
-            break;
-        *PUSH(prover->problem->arena, wrong) = current.origin.guess;
+            return;
+        *PUSH(prover->problem->arena, &prover->wrong) = current.origin.guess;
     }
-    return is_proven;
+}
+
+bool solve(Prover *prover) {
+    Solver solver = {.prover = prover, .terms = &prover->terms};
+    // Reading a phi as a mask adds claims, here too.
+    for (size_t taken = 0; taken < prover->claims.count;) {
+        while (taken < prover->claims.count)
+            add_goal(&solver, prover->claims.items[taken++].equality, false);
+        Equality found = {0};
+        if (!meet_goals(&solver, &found)) {
+            refuse_claim(prover, &prover->claims.items[taken - 1], found);
+            solver.round++;
+            find_culprits(&solver);
+            return false;
+        }
+    }
+    return true;
 }

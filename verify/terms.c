@@ -110,7 +110,7 @@ Id term_nonzero(Terms *terms, Id value) {
                        &(Term){.kind = TERM_OPERATION, .flags = TERM_IS_SCALAR, .tag = SHAPE_NONZERO, .args = {value}});
 }
 
-Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, uint8_t flags) {
+Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, bool is_join) {
     if (mask == ALL_LANES)
         return value;
     if (mask == NO_LANES)
@@ -132,7 +132,7 @@ Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, uint8_
     const Term *over = term_at(terms, value);
     const Term *under = term_at(terms, otherwise);
     return term_add(terms, &(Term){.kind = TERM_CHOICE,
-                                   .flags = flags & over->flags & under->flags,
+                                   .flags = is_join ? TERM_IS_JOIN | (over->flags & under->flags & TERM_IS_SCALAR) : 0,
                                    .args = {mask, value, otherwise},
                                    .time = later(term_at(terms, mask)->time, later(over->time, under->time))});
 }

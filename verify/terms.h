@@ -37,6 +37,7 @@ typedef enum TermFlag {
     TERM_COMMUTES = 8,      // an operation whose first two arguments may change places
     TERM_HAS_NAME = 16,     // a mask that mentions a TERM_NAME
     TERM_IS_UNMATCHED = 32, // an operation of B that is known not to be one of A's
+    TERM_IS_JOIN = 64,      // a choice by which way execution came, so of all lanes or none
 } TermFlag;
 
 // The tags of operations. Those below SHAPE_NONZERO are opcodes.
@@ -149,9 +150,9 @@ bool term_constant_value(const Terms *terms, Id id, uint64_t *value);
 // 1 if the scalar word or pair is not 0, or else 0.
 Id term_nonzero(Terms *terms, Id value);
 
-// `value` in the lanes of `mask`, and `otherwise` in the rest. `flags` is TERM_IS_SCALAR if `mask` is all or nothing.
+// `value` in the lanes of `mask`, and `otherwise` in the rest.
 // Choices are too many to look up, so one is only shared with `similar`, if that is the same.
-Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, uint8_t flags);
+Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, bool is_join);
 
 // The simplest term at hand that equals `id` in these lanes. It looks through at most `depth` choices.
 Id term_within(Terms *terms, Id id, Id lanes, unsigned depth);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 // Each further attempt does without the guesses that were wrong.
-enum { MAX_ATTEMPTS = 10, MAX_REPAIR_CHOICES = 12 };
+enum { MAX_ATTEMPTS = 8, MAX_REPAIR_CHOICES = 12 };
 
 static void assign_slots(Problem *problem) {
     RegSet used = problem->sides[SIDE_A].used;
@@ -34,13 +34,32 @@ static int by_value(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-typedef enum Outcome { PROVEN, GUESSED_WRONG, UNSHOWN, MISMATCHED } Outcome;
+typedef enum Outcome { PROVEN, WORTH_REPEATING, UNSHOWN } Outcome;
 
 // The withdrawn guesses outlive the attempt's other memory.
-static void withdraw(Problem *problem, GuessList wrong, size_t capacity) {
-    for (size_t each = 0; each < wrong.count && problem->withdrawn_count < capacity; each++)
-        problem->withdrawn[problem->withdrawn_count++] = wrong.items[each];
+static void withdraw(Problem *problem, const Prover *prover, size_t capacity) {
+    for (size_t each = 0; each < prover->wrong.count && problem->withdrawn_count < capacity; each++)
+        problem->withdrawn[problem->withdrawn_count++] = prover->wrong.items[each];
     qsort(problem->withdrawn, problem->withdrawn_count, sizeof(Guess), by_value);
+}
+
+// Takes the ways that are never gone out of A. Returns whether any of its waits then has less to wait for.
+static bool relax_waits(const Prover *prover) {
+    const Problem *problem = prover->problem;
+    Code code = problem->sides[SIDE_A].code;
+    code.sites = arena_copy(problem->arena, code.sites, code.count, sizeof *code.sites);
+    for (size_t each = 0; each < prover->decisions.count; each++) {
+        Decision decision = prover->decisions.items[each];
+        Site *site = &code.sites[decision.index];
+        site->flow = decision.is_taken ? FLOW_JUMP : FLOW_NEXT;
+        site->target = decision.is_taken ? site->target : NO_INDEX;
+    }
+    Cfg cfg;
+    cfg_build(problem->arena, &code, &cfg);
+    const WaitCounts *needed = waits_find_needed(problem->arena, &code, &cfg);
+    bool is_different = memcmp(problem->needed_waits, needed, code.count * sizeof *needed) != 0;
+    memcpy(problem->needed_waits, needed, code.count * sizeof *needed);
+    return is_different;
 }
 
 static Outcome attempt(Problem *problem, size_t capacity, Proof *proof) {
@@ -48,37 +67,33 @@ static Outcome attempt(Problem *problem, size_t capacity, Proof *proof) {
     Prover prover = {.problem = problem, .proof = proof};
     terms_start(&prover.terms, problem->arena, problem->sides[SIDE_A].code.count, problem->target->wave_size);
     memset(problem->partners, 0xff, problem->sides[SIDE_B].code.count * sizeof *problem->partners);
-    GuessList wrong = {0};
-    Outcome outcome = !walk(&prover)           ? MISMATCHED
-                      : solve(&prover, &wrong) ? PROVEN
-                      : wrong.count            ? GUESSED_WRONG
-                                               : UNSHOWN;
+
+    Outcome outcome = walk(&prover) && solve(&prover) ? PROVEN : prover.wrong.count ? WORTH_REPEATING : UNSHOWN;
     if (prover.terms.fuel < 0) {
         refuse(problem, proof, 0, 0, "the proof would take too long");
-        outcome = MISMATCHED;
+        outcome = UNSHOWN;
     }
-    withdraw(problem, wrong, capacity);
+    if (outcome == PROVEN && prover.lacks_wait)
+        outcome = prover.decisions.count && relax_waits(&prover) ? WORTH_REPEATING : UNSHOWN;
+    withdraw(problem, &prover, capacity);
     arena_release(problem->arena, mark);
     return outcome;
 }
 
+// The quick way proves nearly everything; the thorough one starts afresh.
 static bool prove_values(Problem *problem, Proof *proof) {
-    size_t capacity = 2 * (size_t)problem->sides[SIDE_A].code.count + 64;
+    const Side *a = &problem->sides[SIDE_A];
+    size_t capacity = 2 * (size_t)a->code.count + 64;
     ArenaMark mark = arena_mark(problem->arena);
+    problem->needed_waits = waits_find_needed(problem->arena, &a->code, &a->cfg);
     problem->withdrawn = NEW_RAW(problem->arena, Guess, capacity);
-    problem->withdrawn_count = 0;
-    problem->is_thorough = false;
-    problem->is_hasty = true;
-    Outcome outcome = attempt(problem, capacity, proof);
-    for (unsigned attempts = 1; attempts < MAX_ATTEMPTS && outcome != PROVEN; attempts++) {
-        if (outcome != GUESSED_WRONG) {
-            if (problem->is_thorough)
-                break;
-            problem->is_thorough = true;
-            problem->is_hasty = false;
-            problem->withdrawn_count = 0;
-        }
-        outcome = attempt(problem, capacity, proof);
+    Outcome outcome = UNSHOWN;
+    for (unsigned way = 0; way < 2 && outcome != PROVEN; way++) {
+        problem->is_thorough = way;
+        problem->withdrawn_count = 0;
+        outcome = WORTH_REPEATING;
+        for (unsigned attempts = 0; attempts < MAX_ATTEMPTS && outcome == WORTH_REPEATING; attempts++)
+            outcome = attempt(problem, capacity, proof);
     }
     arena_release(problem->arena, mark);
     return outcome == PROVEN;
@@ -136,11 +151,9 @@ static bool load_sides(Problem *problem, const Function *const functions[SIDE_CO
 }
 
 static bool prove(Problem *problem, Proof *proof) {
-    const Side *a = &problem->sides[SIDE_A];
     const Side *b = &problem->sides[SIDE_B];
     assign_slots(problem);
     problem->partners = NEW_RAW(problem->arena, uint32_t, b->code.count);
-    problem->needed_waits = waits_find_needed(problem->arena, &a->code, &a->cfg);
     HazardList uncovered = waits_list_uncovered(problem->arena, &b->code, &b->cfg, HAZARDS_POSSIBLE);
     problem->is_racy = uncovered.count != 0;
     if (prove_values(problem, proof))

@@ -131,10 +131,7 @@ static bool return_to_header(Walk *walk, State *state, uint32_t from, uint32_t h
     if (state->position != goal || !state->has_moved)
         return refuse_flow(walk, from, state->position, "only A loops here");
     settle_waits(state);
-    Counter weaker = wait_counts_weaker(loop->head->owed, state->owed);
-    if (weaker != COUNTER_COUNT)
-        return refuse(walk->problem, walk->prover->proof, from, goal, "B does not wait for %s(%u) before looping",
-                      counter_name(walk->problem->target, weaker), state->owed.of[weaker]);
+    require_waits(walk->prover, loop->head->owed, state, from);
     loop_return(walk->prover, &walk->prover->loops.items[walk->loops[header]], state, from);
     return true;
 }
@@ -153,31 +150,50 @@ static bool follow(Walk *walk, State *state, uint32_t from, uint32_t to) {
     return return_to_header(walk, state, from, next);
 }
 
+static bool stands_at_like_branch(const Walk *walk, const State *state, uint32_t index) {
+    OpcodeId op = (OpcodeId)walk->a->code.insts[index].op;
+    OpcodeId own = (OpcodeId)walk->b->code.insts[state->position].op;
+    return own == op || own == opcode_variant(walk->problem->target, op, VARIANT_INVERSE);
+}
+
+// Whether a branch has a counterpart is a guess. If the walk then fails, the next attempt takes the other view.
+static bool judge(const Walk *walk, State *state, uint32_t index, bool seems_so) {
+    Guess guess = guess_of(GUESS_BRANCH, index, 0);
+    if (!may_guess(walk->prover, guess))
+        return !seems_so;
+    state->doubt = guess;
+    return seems_so;
+}
+
 // Whether the branch that B comes to next is this one's, where this one skips only pure instructions.
-static bool has_counterpart(Walk *walk, const State *state, Test test) {
+static bool has_counterpart(Walk *walk, State *state, uint32_t index, Test test) {
     uint32_t stop = stop_of_b(walk, state->position);
     if (walk->b->steps[stop] != STEP_BRANCH || !side_branch_is_silent(walk->b, stop))
         return false;
     if (walk->a->branch_count == walk->b->branch_count)
         return true;
     Id tested = try_b(walk, state, stop).tested;
-    return tested == test.tested || terms_look_alike(&walk->prover->terms, test.tested, tested);
+    return judge(walk, state, index,
+                 terms_look_alike(&walk->prover->terms, test.tested, tested) ||
+                     stands_at_like_branch(walk, state, index));
 }
 
-static bool take_decided_branch(Walk *walk, State *state, uint32_t index, Test test) {
+// Whether B's next branch stands for A's, which always leads to `next`.
+static bool keeps_decided_branch(Walk *walk, State *state, uint32_t index, uint32_t next) {
+    const Side *a = walk->a;
     uint32_t stop = stop_of_b(walk, state->position);
-    if (walk->b->steps[stop] == STEP_BRANCH && is_decided(try_b(walk, state, stop))) {
-        run_b(walk, state, stop);
-        Test own = test_of(walk->prover, state, SIDE_B, stop);
-        if (is_decided(own))
-            move_b(state, way_of(walk->b, stop, own, own.tested == TERM_ZERO));
-    }
-    return follow(walk, state, index, way_of(walk->a, index, test, test.tested == TERM_ZERO));
+    if (walk->b->steps[stop] != STEP_BRANCH)
+        return false;
+    if (a->steps[a->stops[a->cfg.block_of[next]]] == STEP_EFFECT && !side_branch_is_silent(walk->b, stop))
+        return true;
+    if (is_decided(try_b(walk, state, stop)))
+        return true;
+    return judge(walk, state, index, stands_at_like_branch(walk, state, index));
 }
 
 // Runs B to its branch, and claims that it tests what A's does.
 static bool match_branch(Walk *walk, State *state, uint32_t index, Test test, Test *own) {
-    run_b(walk, state, NO_INDEX);
+    run_b(walk, state, stop_of_b(walk, state->position));
     uint32_t branch = state->position;
     if (walk->b->steps[branch] != STEP_BRANCH)
         return refuse_flow(walk, index, branch, "only A branches here");
@@ -185,6 +201,9 @@ static bool match_branch(Walk *walk, State *state, uint32_t index, Test test, Te
     const Inst *inst = &walk->b->code.insts[branch];
     if ((!test.tested || !own->tested) && walk->a->code.insts[index].op != inst->op)
         return refuse_flow(walk, index, branch, "different branches");
+    // Each then goes its own way, whether or not they correspond.
+    if (is_decided(test) && is_decided(*own))
+        return true;
     Condition condition = (Condition)inst_opcode(inst)->condition;
     unsigned reg = !own->mask ? REG_SCC : condition == WHEN_VCCZ || condition == WHEN_VCCNZ ? REG_VCC : REG_EXEC;
     bool on_masks = test.mask && own->mask;
@@ -195,15 +214,27 @@ static bool match_branch(Walk *walk, State *state, uint32_t index, Test test, Te
     return true;
 }
 
+// `own` is B's test, or has no term if B does not branch here.
+static bool take_one_way(Walk *walk, State *state, uint32_t index, Test test, Test own) {
+    bool is_zero = (is_decided(test) ? test : own).tested == TERM_ZERO;
+    if (own.tested)
+        move_b(state, way_of(walk->b, state->position, own, is_decided(own) ? own.tested == TERM_ZERO : is_zero));
+    *PUSH(walk->problem->arena, &walk->prover->decisions) = (Decision){index, test.when_zero == is_zero};
+    return follow(walk, state, index, way_of(walk->a, index, test, is_zero));
+}
+
 static bool take_branch(Walk *walk, State *state, uint32_t index) {
     Prover *prover = walk->prover;
     Test test = test_of(prover, state, SIDE_A, index);
-    if (is_decided(test))
-        return take_decided_branch(walk, state, index, test);
     Test own = {0};
-    bool is_shared = !side_branch_is_silent(walk->a, index) || has_counterpart(walk, state, test);
+    bool is_shared =
+        is_decided(test)
+            ? keeps_decided_branch(walk, state, index, way_of(walk->a, index, test, test.tested == TERM_ZERO))
+            : !side_branch_is_silent(walk->a, index) || has_counterpart(walk, state, index, test);
     if (is_shared && !match_branch(walk, state, index, test, &own))
         return false;
+    if (is_decided(test) || is_decided(own))
+        return take_one_way(walk, state, index, test, own);
     State *if_zero = state_copy(prover, state);
     if (test.mask)
         if_zero->fact = mask_not(&prover->terms, test.mask);
@@ -248,12 +279,12 @@ static void merge_state(Prover *prover, State *merged, const State *other) {
         if (into[SIDE_A][slot] == from[SIDE_A][slot] && into[SIDE_B][slot] == from[SIDE_B][slot])
             continue;
         bool agree = into[SIDE_A][slot] == into[SIDE_B][slot] && from[SIDE_A][slot] == from[SIDE_B][slot];
-        Id in_a = into[SIDE_A][slot] =
-            term_choice(terms, gate, from[SIDE_A][slot], into[SIDE_A][slot], NO_TERM, TERM_IS_SCALAR);
+        Id in_a = into[SIDE_A][slot] = term_choice(terms, gate, from[SIDE_A][slot], into[SIDE_A][slot], NO_TERM, true);
         into[SIDE_B][slot] =
-            agree ? in_a : term_choice(terms, gate, from[SIDE_B][slot], into[SIDE_B][slot], in_a, TERM_IS_SCALAR);
+            agree ? in_a : term_choice(terms, gate, from[SIDE_B][slot], into[SIDE_B][slot], in_a, true);
     }
     merged->fact = ALL_LANES;
+    merged->doubt = merged->doubt ? merged->doubt : other->doubt;
     merged->has_moved &= other->has_moved;
     merged->owed = wait_counts_both(merged->owed, other->owed);
     for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
@@ -275,6 +306,9 @@ static State *join(Walk *walk, State *states, uint32_t index) {
         meeting = meeting == NO_INDEX ? state->position : meeting;
         if (state->position != meeting) {
             refuse_flow(walk, index, state->position, "paths join only in A");
+            for (state = states; state; state = state->next)
+                if (state->doubt)
+                    *PUSH(walk->problem->arena, &walk->prover->wrong) = state->doubt;
             return NULL;
         }
         settle_waits(state);
@@ -343,7 +377,7 @@ static void run_pure(Walk *walk, State *state, uint32_t index, uint32_t arrival)
     const Side *b = walk->b;
     bool keeps_pace = false;
     for (uint32_t at = state->position, skipped = 0;
-         walk->problem->is_hasty && b->steps[at] <= STEP_PURE && skipped < 2; at++) {
+         !walk->problem->is_thorough && b->steps[at] <= STEP_PURE && skipped < 2; at++) {
         if (b->joins[at] && at != arrival)
             break;
         if ((keeps_pace = is_alike(walk, index, at))) {
@@ -375,6 +409,7 @@ static bool run_block(Walk *walk, State *state, const Block *block) {
                 return false;
             move_b(state, state->position + 1);
             state->log_from = state->log_to;
+            state->doubt = GUESS_NONE;
         }
     }
     uint32_t last = block->end - 1;
@@ -446,8 +481,11 @@ bool walk(Prover *prover) {
         if (block->is_header)
             enter_header(&walk, state, number);
         resume_log(prover, state);
-        if (!run_block(&walk, state, block))
+        if (!run_block(&walk, state, block)) {
+            if (state->doubt)
+                *PUSH(problem->arena, &prover->wrong) = state->doubt;
             return false;
+        }
     }
     return true;
 }

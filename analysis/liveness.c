@@ -1,19 +1,39 @@
+// Blocks in loops are swept twice. The first sweep ignores back edges, which is enough to find what each header needs:
+// a path from a header to a read need not go round that loop. The second has those needs at the back edges.
 #include "analysis/liveness.h"
 
 #include <string.h>
 
+typedef Name NameGroup __attribute__((vector_size(SLOT_GROUP * sizeof(Name)), aligned(sizeof(Name))));
+
 static inline void add_demand(const Names *names, Name *demand, Name lanes) {
-    if (*demand != lanes && lanes)
-        *demand = *demand ? mask_around(names, *demand, lanes) : lanes;
+    if (!*demand || lanes == NAME_ONES)
+        *demand = lanes;
+    else if (*demand != lanes && *demand != NAME_ONES)
+        *demand = mask_around(names, *demand, lanes);
 }
 
-static void demand_all(Liveness *liveness, unsigned first_slot, unsigned end_slot) {
+static void add_demands(const Liveness *liveness, Name *demand, const Name *more) {
+    for (unsigned first = 0; first < liveness->values->footprints->slot_count; first += SLOT_GROUP) {
+        NameGroup *group = (NameGroup *)(demand + first);
+        NameGroup other = *(const NameGroup *)(more + first);
+        *group |= other & (NameGroup)(*group == 0);
+        NameGroup clash = other & (NameGroup)(*group != other);
+        if (!(clash[0] | clash[1] | clash[2] | clash[3]))
+            continue;
+        for (unsigned slot = first; slot < first + SLOT_GROUP; slot++)
+            if (more[slot])
+                add_demand(&liveness->values->names, &demand[slot], more[slot]);
+    }
+}
+
+static void demand_all(Name *demand, unsigned first_slot, unsigned end_slot) {
     for (unsigned slot = first_slot; slot < end_slot; slot++)
-        liveness->demand[slot] = NAME_ONES;
+        demand[slot] = NAME_ONES;
 }
 
 // What is left of a demand once the lanes of `written` are supplied.
-static Name demand_without(const Liveness *liveness, Name demand, Name written) {
+static inline Name demand_without(const Liveness *liveness, Name demand, Name written) {
     const Names *names = &liveness->values->names;
     if (!demand || mask_inside(names, demand, written))
         return NAME_UNKNOWN;
@@ -21,56 +41,113 @@ static Name demand_without(const Liveness *liveness, Name demand, Name written) 
     return liveness->joins_arms && arm->complement && arm->superset == demand ? arm->complement : demand;
 }
 
-static void step_writes(Liveness *liveness, const Inst *inst, const Fact *fact) {
-    for (unsigned position = 0; position < inst->operand_count; position++) {
-        const Operand *operand = &inst->operands[position];
-        // A write of what the register already holds may go, so the earlier value has to stay.
-        if (!operand_writes(operand) || (operand->access & ACCESS_PARTIAL) || (fact->held >> position & 1))
-            continue;
-        Name *demand = &liveness->demand[liveness->values->slots->of[operand->reg]];
-        for (unsigned word = 0; word < operand->count; word++)
-            demand[word] =
-                reg_is_vector(operand->reg) ? demand_without(liveness, demand[word], fact->exec) : NAME_UNKNOWN;
-    }
-}
-
-static inline void demand_registers(Liveness *liveness, unsigned reg, unsigned count, Name lanes) {
-    Name *demand = &liveness->demand[liveness->values->slots->of[reg]];
-    for (unsigned word = 0; word < count; word++)
-        add_demand(&liveness->values->names, &demand[word], lanes);
-}
-
-static void step_reads(Liveness *liveness, const Inst *inst, const Fact *fact) {
-    Name lanes = inst_has(inst, READS_ALL_LANES) || (inst->form & FORM_DPP) ? NAME_ONES : fact->exec;
-    Name exec_demand = fact->insight == INSIGHT_COVERS_EXEC ? NAME_ZERO : NAME_ONES;
-    for (unsigned position = 0; position < inst->operand_count; position++) {
-        const Operand *operand = &inst->operands[position];
-        if (operand_reads(operand) && !(fact->deferred >> position & 1))
-            demand_registers(liveness, operand->reg, operand->count,
-                             reg_is_vector(operand->reg) ? lanes
-                             : reg_is_exec(operand->reg) ? exec_demand
-                                                         : NAME_ONES);
+// What is seldom there: unnamed registers, substitutes, and a read of EXEC that any narrower mask would satisfy.
+static void step_specials(Liveness *liveness, unsigned flags, const Fact *fact, Name lanes) {
+    const Footprints *footprints = liveness->values->footprints;
+    Name *demand = liveness->demand;
+    if (flags & FOOT_ANY_SCALAR)
+        demand_all(demand, 0, footprints->first_vgpr);
+    if (flags & FOOT_ANY_VECTOR) {
+        demand_all(demand, footprints->first_vgpr, footprints->slot_count);
+        demand[footprints->slot[REG_M0]] = NAME_ONES;
     }
     for (unsigned each = 0; each < fact->substitute_count; each++) {
         const Substitute *substitute = &liveness->values->substitutes.items[fact->first_substitute + each];
-        if (substitute->other != NO_REGISTER)
-            demand_registers(liveness, substitute->other, substitute->count,
-                             reg_is_vector(substitute->other) ? lanes : NAME_ONES);
+        for (unsigned word = 0; substitute->other != NO_REGISTER && word < substitute->count; word++)
+            add_demand(&liveness->values->names, &demand[footprints->slot[substitute->other + word]],
+                       reg_is_vector(substitute->other) ? lanes : NAME_ONES);
     }
 }
 
-static void step(Liveness *liveness, uint32_t index) {
-    const Inst *inst = &liveness->code->insts[index];
-    const Site *site = &liveness->code->sites[index];
-    const Slots *slots = liveness->values->slots;
-    if (site->flow == FLOW_CALL || site->flow == FLOW_RETURN || (site->flags & SITE_INDEXED) ||
-        inst_has(inst, INDEXES_SGPRS)) {
-        demand_all(liveness, 0, slots->count);
-    } else if (inst->op != OP_none) {
-        step_writes(liveness, inst, &liveness->values->facts[index]);
-        step_reads(liveness, inst, &liveness->values->facts[index]);
-        if (inst_has(inst, INDEXES_VGPRS))
-            demand_all(liveness, slots->first_vgpr, slots->count);
+static inline void step(Liveness *liveness, const Footprint *footprint, const Fact *fact) {
+    const Footprints *footprints = liveness->values->footprints;
+    const uint16_t *reads = footprint_reads(footprints, footprint);
+    const uint16_t *writes = reads + footprint->read_count;
+    Name *demand = liveness->demand;
+    Name *exec = &demand[footprints->slot[REG_EXEC]];
+    unsigned first_vgpr = footprints->first_vgpr;
+    unsigned last_exec_word = liveness->values->names.mask_words - 1;
+    // A write of what the register already holds may go, so the earlier value has to stay.
+    for (unsigned word = 0, held = fact->held; word < footprint->write_count && !(footprint->flags & FOOT_PARTIAL);
+         word++, held >>= 1)
+        if (!(held & 1))
+            demand[writes[word]] =
+                writes[word] < first_vgpr ? NAME_UNKNOWN : demand_without(liveness, demand[writes[word]], fact->exec);
+    Name lanes = footprint->flags & FOOT_READS_ALL_LANES ? NAME_ONES : fact->exec;
+    Name exec_before[2] = {exec[0], exec[1]};
+    for (unsigned word = 0, deferred = fact->deferred; word < footprint->read_count; word++, deferred >>= 1)
+        if (!(deferred & 1))
+            add_demand(&liveness->values->names, &demand[reads[word]], reads[word] < first_vgpr ? NAME_ONES : lanes);
+    if (footprint->flags & FOOT_READS_EXEC)
+        exec[0] = exec[last_exec_word] = NAME_ONES;
+    for (unsigned word = 0; fact->insight == INSIGHT_COVERS_EXEC && word <= last_exec_word; word++)
+        exec[word] = exec_before[word] ? exec_before[word] : NAME_ZERO;
+    if (fact->substitute_count || (footprint->flags & (FOOT_ANY_SCALAR | FOOT_ANY_VECTOR)))
+        step_specials(liveness, footprint->flags, fact, lanes);
+}
+
+static Name *entering(const Liveness *liveness, uint32_t block) {
+    return liveness->entering + (size_t)block * liveness->values->footprints->slot_count;
+}
+
+// Where s_cbranch_execz skips an arm, the arm has no lanes to write.
+static const Name *past_skipped_arm(const Liveness *liveness, const Name *later, Name arm, Name *copy) {
+    const Footprints *footprints = liveness->values->footprints;
+    for (unsigned slot = 0; slot < footprints->slot_count; slot++)
+        copy[slot] = slot < footprints->first_vgpr ? later[slot] : demand_without(liveness, later[slot], arm);
+    return copy;
+}
+
+typedef struct Sweep {
+    Liveness *liveness;
+    Name **at_back_edge; // for each header; NULL during the first sweep of its loop
+    Name *everything;    // the need of a loop with several ways in, where one sweep is not enough
+    Name *spare;
+    LivenessVisitor visit;
+    void *context;
+} Sweep;
+
+static void demand_at_exit(const Sweep *sweep, const Block *block) {
+    Liveness *liveness = sweep->liveness;
+    size_t bytes = liveness->values->footprints->slot_count * sizeof(Name);
+    bool any = false;
+    for (uint32_t edge = 0; edge < block->successor_count; edge++) {
+        uint32_t next = block->successors[edge];
+        const Name *later =
+            liveness->cfg->blocks[next].rank <= block->rank ? sweep->at_back_edge[next] : entering(liveness, next);
+        if (!later)
+            continue;
+        if (liveness->joins_arms && edge == 1 &&
+            inst_opcode(&liveness->code->insts[block->end - 1])->condition == WHEN_EXECZ)
+            later = past_skipped_arm(liveness, later, liveness->values->facts[block->end - 1].exec, sweep->spare);
+        if (any)
+            add_demands(liveness, liveness->demand, later);
+        else
+            memcpy(liveness->demand, later, bytes);
+        any = true;
+    }
+    if (!any)
+        memset(liveness->demand, 0, bytes);
+}
+
+static inline bool is_worth_a_visit(const Liveness *liveness, const Footprint *footprint, const Fact *fact) {
+    return !liveness->skips_needed || fact->is_notable ||
+           ((footprint->flags & FOOT_PURE) && footprint->write_count &&
+            !liveness->demand[*footprint_writes(liveness->values->footprints, footprint)]);
+}
+
+static void sweep_block(const Sweep *sweep, uint32_t number, bool visits) {
+    Liveness *liveness = sweep->liveness;
+    const Block *block = &liveness->cfg->blocks[number];
+    const Footprint *footprints = liveness->values->footprints->of;
+    const Fact *facts = liveness->values->facts;
+    liveness->demand = entering(liveness, number);
+    demand_at_exit(sweep, block);
+    for (uint32_t index = block->end; index-- > block->first;) {
+        if (visits && is_worth_a_visit(liveness, &footprints[index], &facts[index]) &&
+            liveness->code->insts[index].op != OP_none)
+            sweep->visit(sweep->context, liveness, index);
+        step(liveness, &footprints[index], &facts[index]);
     }
 }
 
@@ -81,83 +158,44 @@ static Name lasting(const Names *names, Name demand, Name first_in_loop) {
     return demand;
 }
 
-static Name *entering(const Liveness *liveness, uint32_t block) {
-    return liveness->entering + (size_t)block * liveness->values->slots->count;
+// Whatever the loops around a header need is taken to be needed in its own loop too.
+static Name *need_at_back_edge(Arena *arena, const Sweep *sweep, uint32_t header) {
+    const Liveness *liveness = sweep->liveness;
+    const Block *block = &liveness->cfg->blocks[header];
+    unsigned slot_count = liveness->values->footprints->slot_count;
+    Name *need = NEW_RAW(arena, Name, slot_count);
+    for (unsigned slot = 0; slot < slot_count; slot++)
+        need[slot] =
+            lasting(&liveness->values->names, entering(liveness, header)[slot], liveness->values->first_name[header]);
+    if (block->outer != NO_INDEX)
+        add_demands(liveness, need, sweep->at_back_edge[block->outer]);
+    return need;
 }
 
-static void follow_edge(Liveness *liveness, const Block *block, uint32_t edge) {
-    const Values *values = liveness->values;
-    uint32_t next = block->successors[edge];
-    const Name *later = entering(liveness, next);
-    bool goes_back = liveness->cfg->blocks[next].rank <= block->rank;
-    bool skips_arm = liveness->joins_arms && edge == 1 &&
-                     inst_opcode(&liveness->code->insts[block->end - 1])->condition == WHEN_EXECZ;
-    if (edge == 0 && !goes_back) {
-        memcpy(liveness->demand, later, values->slots->count * sizeof(Name));
-        return;
-    }
-    for (unsigned slot = 0; slot < values->slots->count; slot++) {
-        Name demand = goes_back ? lasting(&values->names, later[slot], values->first_name[next]) : later[slot];
-        if (skips_arm && slot >= values->slots->first_vgpr)
-            demand = demand_without(liveness, demand, values->facts[block->end - 1].exec);
-        add_demand(&values->names, &liveness->demand[slot], demand);
-    }
-}
-
-static void sweep_block(Liveness *liveness, uint32_t number, LivenessVisitor visit, void *context) {
-    const Block *block = &liveness->cfg->blocks[number];
-    memset(liveness->demand, 0, liveness->values->slots->count * sizeof(Name));
-    for (uint32_t edge = 0; edge < block->successor_count; edge++)
-        follow_edge(liveness, block, edge);
-    for (uint32_t index = block->end; index-- > block->first;) {
-        if (visit && liveness->code->insts[index].op != OP_none)
-            visit(context, liveness, index);
-        step(liveness, index);
-    }
-}
-
-// Returns whether the demand on entering the block grew.
-static bool widen_entering(Liveness *liveness, uint32_t number) {
-    Name *before = entering(liveness, number);
-    bool grew = false;
-    for (unsigned slot = 0; slot < liveness->values->slots->count; slot++) {
-        Name old = before[slot];
-        add_demand(&liveness->values->names, &before[slot], liveness->demand[slot]);
-        grew |= before[slot] != old;
-    }
-    return grew;
-}
-
-// Finds the fixed point for the blocks of one outermost loop, which have the ranks from `first` to before `end`.
-static void settle_loop(Liveness *liveness, uint32_t first, uint32_t end, bool *is_settled) {
-    const Cfg *cfg = liveness->cfg;
+// The blocks of one outermost loop have the ranks from `first` to before `end`.
+static void prepare_loop(Arena *arena, const Sweep *sweep, uint32_t first, uint32_t end) {
+    const Cfg *cfg = sweep->liveness->cfg;
     for (uint32_t rank = first; rank < end; rank++)
-        memset(entering(liveness, cfg->order[rank]), 0, liveness->values->slots->count * sizeof(Name));
-    for (uint32_t resume = end; resume > first;) {
-        uint32_t rank = resume;
-        for (resume = first; rank-- > first;) {
-            const Block *block = &cfg->blocks[cfg->order[rank]];
-            if (is_settled[rank])
-                continue;
-            is_settled[rank] = true;
-            sweep_block(liveness, cfg->order[rank], NULL, NULL);
-            if (!widen_entering(liveness, cfg->order[rank]))
-                continue;
-            for (uint32_t edge = 0; edge < block->predecessor_count; edge++) {
-                uint32_t earlier = cfg->blocks[block->predecessors[edge]].rank;
-                is_settled[earlier] = false;
-                resume = earlier >= rank && earlier >= resume ? earlier + 1 : resume;
-            }
-        }
-    }
+        if (cfg->blocks[cfg->order[rank]].is_irreducible)
+            sweep->at_back_edge[cfg->order[rank]] = sweep->everything;
+    for (uint32_t rank = end; rank-- > first;)
+        sweep_block(sweep, cfg->order[rank], false);
+    for (uint32_t rank = first; rank < end; rank++)
+        if (cfg->blocks[cfg->order[rank]].is_header && !cfg->blocks[cfg->order[rank]].is_irreducible)
+            sweep->at_back_edge[cfg->order[rank]] = need_at_back_edge(arena, sweep, cfg->order[rank]);
 }
 
 void liveness_sweep(Arena *arena, Liveness *liveness, LivenessVisitor visit, void *context) {
     const Cfg *cfg = liveness->cfg;
-    unsigned slot_count = liveness->values->slots->count;
-    liveness->demand = NEW_RAW(arena, Name, slot_count);
+    unsigned slot_count = liveness->values->footprints->slot_count;
     liveness->entering = NEW_RAW(arena, Name, (size_t)cfg->count * slot_count);
-    bool *is_settled = NEW(arena, bool, cfg->count);
+    Sweep sweep = {liveness,
+                   NEW(arena, Name *, cfg->count),
+                   NEW_RAW(arena, Name, slot_count),
+                   NEW_RAW(arena, Name, slot_count),
+                   visit,
+                   context};
+    demand_all(sweep.everything, 0, slot_count);
     for (uint32_t end = cfg->reachable_count; end;) {
         uint32_t first = end - 1;
         uint32_t header = cfg->blocks[cfg->order[first]].loop;
@@ -165,11 +203,9 @@ void liveness_sweep(Arena *arena, Liveness *liveness, LivenessVisitor visit, voi
             while (cfg->blocks[header].outer != NO_INDEX)
                 header = cfg->blocks[header].outer;
             first = cfg->blocks[header].rank;
-            settle_loop(liveness, first, end, is_settled);
+            prepare_loop(arena, &sweep, first, end);
         }
-        for (; end > first; end--) {
-            sweep_block(liveness, cfg->order[end - 1], visit, context);
-            memcpy(entering(liveness, cfg->order[end - 1]), liveness->demand, slot_count * sizeof(Name));
-        }
+        for (; end > first; end--)
+            sweep_block(&sweep, cfg->order[end - 1], true);
     }
 }

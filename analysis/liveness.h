@@ -10,13 +10,14 @@ typedef struct Liveness {
     const Code *code;
     const Cfg *cfg;
     const Values *values;
-    Name *demand;    // after the instruction being visited
-    Name *entering;  // before each block
-    bool joins_arms; // also see that the two arms of an if/else together write all lanes
+    Name *demand;      // after the instruction being visited
+    Name *entering;    // before each block
+    bool joins_arms;   // also see that the two arms of an if/else together write all lanes
+    bool skips_needed; // visit only instructions that are notable, or pure with a dead first result
 } Liveness;
 
 static inline Name liveness_demand(const Liveness *liveness, unsigned reg) {
-    return liveness->demand[liveness->values->slots->of[reg]];
+    return liveness->demand[liveness->values->footprints->slot[reg]];
 }
 
 // Reads with a deferred substitute do not count: see Substitute.

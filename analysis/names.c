@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-// Deeper masks are bounded by a farther ancestor, which keeps every query short.
-enum { MAX_MASK_DEPTH = 64 };
-
 enum { COMPUTATION_CONSTANT = 0x10000, COMPUTATION_MASK = 0x30000 };
 
 struct NameBucket {

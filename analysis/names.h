@@ -10,6 +10,9 @@ typedef uint32_t Name;
 
 enum { NAME_UNKNOWN, NAME_ZERO, NAME_ONES };
 
+// Deeper masks are bounded by a farther ancestor, which keeps every query short.
+enum { MAX_MASK_DEPTH = 64 };
+
 typedef struct NameInfo {
     uint32_t constant;
     Name superset;   // NAME_ONES if nothing better is known

@@ -41,10 +41,11 @@ static RegSet *find_written(Arena *arena, const Code *code, const Cfg *cfg) {
     return written;
 }
 
-static Pressure count_live(const Slots *slots, const Name *demand, const RegSet *written) {
+static Pressure count_live(const Footprints *footprints, const Name *demand, const RegSet *written) {
     Pressure live = {0};
-    for (unsigned reg = regset_next(&slots->named, 0); reg < REG_COUNT; reg = regset_next(&slots->named, reg + 1)) {
-        if (!demand[slots->of[reg]] || !regset_has(written, reg))
+    for (unsigned reg = regset_next(&footprints->named, 0); reg < REG_COUNT;
+         reg = regset_next(&footprints->named, reg + 1)) {
+        if (!demand[footprints->slot[reg]] || !regset_has(written, reg))
             continue;
         if (reg_is_agpr(reg))
             live.agprs++;
@@ -60,23 +61,23 @@ static void count_after(void *context, const Liveness *liveness, uint32_t index)
     Census *census = context;
     if (index + 1 < liveness->cfg->blocks[liveness->cfg->block_of[index]].end)
         census->pressure[index + 1] =
-            count_live(liveness->values->slots, liveness->demand, &census->written[index + 1]);
+            count_live(liveness->values->footprints, liveness->demand, &census->written[index + 1]);
 }
 
 Pressure *liveness_pressure(Arena *arena, const Code *code, const Cfg *cfg) {
     Pressure *pressure = NEW(arena, Pressure, code->count);
     ArenaMark mark = arena_mark(arena);
     Census census = {.written = find_written(arena, code, cfg), .pressure = pressure};
-    Slots slots;
+    Footprints footprints;
     Values values;
-    slots_assign(code, &slots);
-    values_find(arena, code, cfg, &slots, 0, &values);
+    footprints_find(arena, code, &footprints);
+    values_find(arena, code, cfg, &footprints, 0, &values);
     Liveness liveness = {.code = code, .cfg = cfg, .values = &values, .joins_arms = true};
     liveness_sweep(arena, &liveness, count_after, &census);
     for (uint32_t rank = 0; rank < cfg->reachable_count; rank++) {
         uint32_t first = cfg->blocks[cfg->order[rank]].first;
-        pressure[first] =
-            count_live(&slots, liveness.entering + (size_t)cfg->order[rank] * slots.count, &census.written[first]);
+        pressure[first] = count_live(&footprints, liveness.entering + (size_t)cfg->order[rank] * footprints.slot_count,
+                                     &census.written[first]);
     }
     arena_release(arena, mark);
     return pressure;

@@ -42,12 +42,12 @@ static void defer(Evaluator *evaluator, const Cell *cells, unsigned count) {
     }
 }
 
-static void find_for_operand(Evaluator *evaluator, uint32_t index, unsigned position, const Cell *cells) {
+static void find_for_operand(Evaluator *evaluator, uint32_t index, const Operand *operand, unsigned first_word) {
     const Inst *inst = &evaluator->code->insts[index];
-    const Operand *operand = &inst->operands[position];
+    const Cell *cells = evaluator_cell(evaluator, operand->reg);
     Substitute found = {
         .user = index, .reg = operand->reg, .other = NO_REGISTER, .count = operand->count, .is_deferred = true};
-    if (reg_is_vector(operand->reg) && (inst_has(inst, READS_ALL_LANES) || (inst->form & FORM_DPP)))
+    if (reg_is_vector(operand->reg) && (evaluator->values->footprints->of[index].flags & FOOT_READS_ALL_LANES))
         return;
     for (unsigned word = 0; word < operand->count; word++) {
         if (!evaluator_covers(evaluator, &cells[word]))
@@ -64,28 +64,27 @@ static void find_for_operand(Evaluator *evaluator, uint32_t index, unsigned posi
             return;
     }
     Fact *fact = &evaluator->values->facts[index];
+    if (!fact->substitute_count++)
+        fact->first_substitute = (uint32_t)evaluator->values->substitutes.count;
     *PUSH(evaluator->arena, &evaluator->values->substitutes) = found;
-    fact->substitute_count++;
+    fact->is_notable |= !found.is_deferred;
     if (found.is_deferred) {
-        fact->deferred |= (uint16_t)(1U << position);
+        fact->deferred |= ((1U << operand->count) - 1) << first_word;
         defer(evaluator, cells, operand->count);
     }
 }
 
 void evaluator_find_substitutes(Evaluator *evaluator, uint32_t index) {
     const Inst *inst = &evaluator->code->insts[index];
-    const Values *values = evaluator->values;
-    unsigned end = inst->dest_count + inst->source_count;
-    for (unsigned position = inst->dest_count; position < end && position < 16; position++) {
-        const Operand *operand = &inst->operands[position];
-        if (operand->kind != OPERAND_REGISTER || (operand->access & ~ACCESS_TIED) != ACCESS_READ ||
-            operand->count > MAX_SUBSTITUTE_WORDS || reg_is_exec(operand->reg))
+    unsigned first_word = 0;
+    for (const Operand *operand = inst->operands; operand < inst_source(inst, inst->source_count); operand++) {
+        if (!operand_reads(operand))
             continue;
         const Cell *cells = evaluator_cell(evaluator, operand->reg);
-        bool promising = values->names.info[cells[0].value].is_constant;
-        for (unsigned word = 0; word < operand->count; word++)
-            promising |= cells[word].writer != NO_INDEX && values->facts[cells[word].writer].origin != NO_REGISTER;
-        if (promising)
-            find_for_operand(evaluator, index, position, cells);
+        if ((cells[0].is_promising || cells[operand->count - 1].is_promising) &&
+            (operand->access & ~ACCESS_TIED) == ACCESS_READ && operand->count <= MAX_SUBSTITUTE_WORDS &&
+            first_word + operand->count <= 32 && !reg_is_exec(operand->reg))
+            find_for_operand(evaluator, index, operand, first_word);
+        first_word += operand->count;
     }
 }

@@ -8,11 +8,11 @@
 enum { MAX_HOPEFUL_WALKS = 4 };
 
 typedef struct Loop {
-    RegSet written;
+    RegSet written;  // slots
     RegSet collects; // the first registers of masks that the loop ORs lanes into, and EXEC
     RegSet assumed;  // those of them that this walk takes to stay inside `bound`
     Name bound;
-    bool writes_any_scalar, writes_any_vector;
+    unsigned flags; // FootprintFlag bits of all its instructions
 } Loop;
 
 // What is known on entering a block, from the predecessors seen so far.
@@ -31,39 +31,42 @@ typedef struct Walk {
     bool hopeful, disappointed;
 } Walk;
 
-static void summarize_inst(const Code *code, uint32_t index, Loop *loop) {
-    const Inst *inst = &code->insts[index];
-    bool calls = code->sites[index].flow == FLOW_CALL;
-    loop->writes_any_scalar |= calls || inst_has(inst, INDEXES_SGPRS);
-    loop->writes_any_vector |= calls || inst_has(inst, INDEXES_VGPRS) || (code->sites[index].flags & SITE_INDEXED);
-    for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++)
-        if (operand_writes(operand))
-            regset_add_range(&loop->written, operand->reg, operand->count);
-    const Operand *dest = inst->operands;
-    if (inst_meaning(inst) == MEANS_OR && inst_unit(inst) == UNIT_SALU && operand_writes(dest) &&
-        reg_is_plain_scalar(dest->reg) && dest->count == code->target.wave_size / 32)
-        regset_add(&loop->collects, dest->reg);
+static void summarize_block(const Code *code, const Footprints *footprints, const Block *block, Loop *loop) {
+    for (uint32_t index = block->first; index < block->end; index++) {
+        const Footprint *footprint = &footprints->of[index];
+        const uint16_t *writes = footprint_writes(footprints, footprint);
+        loop->flags |= footprint->flags;
+        for (unsigned word = 0; word < footprint->write_count; word++)
+            regset_add(&loop->written, writes[word]);
+        if (!(footprint->flags & FOOT_UNDERSTOOD) || inst_meaning(&code->insts[index]) != MEANS_OR)
+            continue;
+        const Operand *dest = code->insts[index].operands;
+        if (operand_writes(dest) && reg_is_plain_scalar(dest->reg) && dest->count == code->target.wave_size / 32)
+            regset_add(&loop->collects, dest->reg);
+    }
 }
 
-static Loop **summarize_loops(Arena *arena, const Code *code, const Cfg *cfg) {
+static Loop *loop_at(Arena *arena, Loop **loops, uint32_t header) {
+    if (!loops[header])
+        loops[header] = NEW(arena, Loop, 1);
+    return loops[header];
+}
+
+static Loop **summarize_loops(Arena *arena, const Code *code, const Cfg *cfg, const Footprints *footprints) {
     Loop **loops = NEW(arena, Loop *, cfg->count);
     for (uint32_t rank = cfg->reachable_count; rank--;) {
         const Block *block = &cfg->blocks[cfg->order[rank]];
         if (block->loop == NO_INDEX)
             continue;
-        Loop *loop = loops[block->loop] = loops[block->loop] ? loops[block->loop] : NEW(arena, Loop, 1);
-        for (uint32_t index = block->first; index < block->end; index++)
-            summarize_inst(code, index, loop);
-        if (!block->is_header)
-            continue;
-        if (regset_has(&loop->written, REG_EXEC) || regset_has(&loop->written, REG_EXEC_HI))
+        Loop *loop = loop_at(arena, loops, block->loop);
+        summarize_block(code, footprints, block, loop);
+        if (block->is_header && (loop->flags & FOOT_WRITES_EXEC))
             regset_add(&loop->collects, REG_EXEC);
-        if (block->outer != NO_INDEX) {
-            Loop *outer = loops[block->outer] = loops[block->outer] ? loops[block->outer] : NEW(arena, Loop, 1);
+        if (block->is_header && block->outer != NO_INDEX) {
+            Loop *outer = loop_at(arena, loops, block->outer);
             regset_merge(&outer->written, &loop->written);
             regset_merge(&outer->collects, &loop->collects);
-            outer->writes_any_scalar |= loop->writes_any_scalar;
-            outer->writes_any_vector |= loop->writes_any_vector;
+            outer->flags |= loop->flags;
         }
     }
     return loops;
@@ -76,20 +79,20 @@ static bool holds_mask_inside(Evaluator *evaluator, unsigned reg, Name bound) {
 
 static void enter_loop(Walk *walk, uint32_t header) {
     Evaluator *evaluator = &walk->evaluator;
-    const Slots *slots = evaluator->values->slots;
+    const Footprints *footprints = evaluator->values->footprints;
     const Block *block = &walk->cfg->blocks[header];
     Loop *loop = walk->loops[header];
-    bool forgets_all = block->is_irreducible || loop->writes_any_scalar;
+    bool forgets_all = block->is_irreducible || (loop->flags & FOOT_ANY_SCALAR);
     loop->bound = evaluator->exec;
     loop->assumed = (RegSet){0};
     for (unsigned reg = regset_next(&loop->collects, 0); reg < REG_COUNT; reg = regset_next(&loop->collects, reg + 1))
         if (walk->hopeful && !forgets_all && holds_mask_inside(evaluator, reg, loop->bound))
             regset_add(&loop->assumed, reg);
     evaluator->values->first_name[header] = evaluator->values->names.count;
-    if (forgets_all || loop->writes_any_vector)
-        evaluator_forget(evaluator, forgets_all ? 0 : slots->first_vgpr, slots->count);
-    for (unsigned reg = regset_next(&loop->written, 0); reg < REG_COUNT; reg = regset_next(&loop->written, reg + 1))
-        *evaluator_cell(evaluator, reg) = UNKNOWN_CELL;
+    if (forgets_all || (loop->flags & FOOT_ANY_VECTOR))
+        evaluator_forget(evaluator, forgets_all ? 0 : footprints->first_vgpr, footprints->slot_count);
+    for (unsigned slot = regset_next(&loop->written, 0); slot < REG_COUNT; slot = regset_next(&loop->written, slot + 1))
+        evaluator->cells[slot] = UNKNOWN_CELL;
     for (unsigned reg = regset_next(&loop->assumed, 0); reg < REG_COUNT; reg = regset_next(&loop->assumed, reg + 1))
         evaluator_new_mask(evaluator, reg, loop->bound);
     evaluator_name_exec(evaluator);
@@ -108,6 +111,8 @@ static void merge_cells(const Names *names, Cell *merged, const Cell *cells, uns
     for (unsigned slot = 0; slot < count; slot++) {
         Cell *cell = &merged[slot];
         const Cell *other = &cells[slot];
+        if (memcmp(cell, other, sizeof *cell) == 0)
+            continue;
         if (cell->writer != other->writer)
             cell->writer = NO_INDEX;
         if (cell->value == other->value && cell->lanes == other->lanes)
@@ -122,7 +127,8 @@ static void merge_cells(const Names *names, Cell *merged, const Cell *cells, uns
 static Incoming *new_incoming(Walk *walk) {
     Incoming *state = walk->spare;
     if (!state)
-        return arena_raw(walk->evaluator.arena, 1, sizeof *state + walk->evaluator.values->slots->count * sizeof(Cell));
+        return arena_raw(walk->evaluator.arena, 1,
+                         sizeof *state + walk->evaluator.values->footprints->slot_count * sizeof(Cell));
     walk->spare = state->next_spare;
     return state;
 }
@@ -131,7 +137,7 @@ static Incoming *new_incoming(Walk *walk) {
 static void leave_block(Walk *walk, const Block *block, Incoming *state) {
     Evaluator *evaluator = &walk->evaluator;
     const Names *names = &evaluator->values->names;
-    unsigned slot_count = evaluator->values->slots->count;
+    unsigned slot_count = evaluator->values->footprints->slot_count;
     bool handed_over = false;
     state->exec_bound = evaluator->exec;
     for (uint32_t edge = 0; edge < block->successor_count; edge++) {
@@ -164,7 +170,7 @@ static void walk_block(Walk *walk, uint32_t number) {
     walk->incoming[number] = NULL;
     evaluator->cells = state->cells;
     if (knows_nothing) {
-        evaluator_forget(evaluator, 0, evaluator->values->slots->count);
+        evaluator_forget(evaluator, 0, evaluator->values->footprints->slot_count);
         state->exec_bound = NAME_ONES;
     }
     if (!evaluator_cell(evaluator, REG_EXEC)->value)
@@ -172,27 +178,37 @@ static void walk_block(Walk *walk, uint32_t number) {
     evaluator_name_exec(evaluator);
     if (block->is_header)
         enter_loop(walk, number);
-    for (uint32_t index = block->first; index < block->end; index++)
-        evaluator_step(evaluator, index);
+    evaluator_run(evaluator, block->first, block->end);
     leave_block(walk, block, state);
 }
 
-void values_find(Arena *arena, const Code *code, const Cfg *cfg, const Slots *slots, unsigned wanted, Values *values) {
+void values_find(Arena *arena, const Code *code, const Cfg *cfg, const Footprints *footprints, unsigned wanted,
+                 Values *values) {
     Walk walk = {.evaluator = {.arena = arena, .code = code, .values = values, .wanted = wanted, .exec = NAME_ONES},
                  .cfg = cfg};
-    walk.loops = summarize_loops(arena, code, cfg);
+    walk.loops = summarize_loops(arena, code, cfg, footprints);
     walk.incoming = NEW(arena, Incoming *, cfg->count);
     Fact *facts = NEW_RAW(arena, Fact, code->count);
     Name *first_name = NEW_RAW(arena, Name, cfg->count);
     ArenaMark before_walk = arena_mark(arena);
     for (unsigned walks = 0; walks == 0 || walk.disappointed; walks++) {
         arena_release(arena, before_walk);
-        *values = (Values){.slots = slots, .facts = facts, .first_name = first_name};
+        *values = (Values){.footprints = footprints, .facts = facts, .first_name = first_name};
         names_open(&values->names, arena, code->target.wave_size, code->count);
+        memset(walk.evaluator.around_exec, 0, sizeof walk.evaluator.around_exec);
+        walk.evaluator.around_exec[0] = NAME_ONES;
         walk.spare = NULL;
         walk.hopeful = walks < MAX_HOPEFUL_WALKS;
         walk.disappointed = false;
         for (uint32_t rank = 0; rank < cfg->reachable_count; rank++)
             walk_block(&walk, cfg->order[rank]);
     }
+}
+
+bool values_is_held(const Values *values, uint32_t index, unsigned reg) {
+    const uint16_t *writes = footprint_writes(values->footprints, &values->footprints->of[index]);
+    for (unsigned word = 0; values->facts[index].held >> word; word++)
+        if (writes[word] == values->footprints->slot[reg])
+            return values->facts[index].held >> word & 1;
+    return false;
 }

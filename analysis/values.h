@@ -3,8 +3,8 @@
 #define ANALYSIS_VALUES_H
 
 #include "analysis/cfg.h"
+#include "analysis/footprints.h"
 #include "analysis/names.h"
-#include "analysis/slots.h"
 
 enum { NO_REGISTER = UINT16_MAX, MAX_SUBSTITUTE_WORDS = 4 };
 
@@ -37,15 +37,16 @@ typedef struct Fact {
     Name exec;
     uint32_t first_substitute;
     uint32_t first_dependent; // or NO_INDEX
+    uint32_t deferred;        // a bit for each word read that has a deferred substitute
     uint16_t origin;          // registers that already held the first destination's new value, or NO_REGISTER
-    uint16_t held;            // a bit for each written operand that already held its new value
-    uint16_t deferred;        // a bit for each operand with a deferred substitute
+    uint8_t held;             // a bit for each word written that already held its new value
     uint8_t substitute_count;
     uint8_t insight; // Insight
+    bool is_notable; // a rule may apply even though its first result is needed
 } Fact;
 
 typedef struct Values {
-    const Slots *slots;
+    const Footprints *footprints;
     Names names;
     Fact *facts;      // for each instruction that can be reached
     Name *first_name; // for each block: a name below this one stands for the same value all through the block's loop
@@ -56,6 +57,10 @@ typedef struct Values {
 // Which substitutes to look for.
 typedef enum Wanted { WANT_CONSTANTS = 1, WANT_EXEC = 2, WANT_COPIES = 4, WANT_HELD = 8 } Wanted;
 
-void values_find(Arena *arena, const Code *code, const Cfg *cfg, const Slots *slots, unsigned wanted, Values *values);
+void values_find(Arena *arena, const Code *code, const Cfg *cfg, const Footprints *footprints, unsigned wanted,
+                 Values *values);
+
+// Whether the instruction writes to `reg` what it already holds.
+bool values_is_held(const Values *values, uint32_t index, unsigned reg);
 
 #endif

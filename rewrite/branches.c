@@ -54,9 +54,8 @@ void remove_branches(Editor *editor) {
             continue;
         uint32_t next = next_live(code, index + 1);
         uint32_t target = next_live(code, code->sites[index].target);
-        Change change = deletion(index);
         if (target == next || (is_short_jump(code, next) && target == next_live(code, code->sites[next].target)))
-            gate_apply(editor, RULE_BRANCH_TO_NEXT, &change, 1);
+            gate_delete(editor, RULE_BRANCH_TO_NEXT, index);
         else if (code->sites[index].flow == FLOW_BRANCH && is_short_jump(code, next) &&
                  target == next_live(code, next + 1))
             invert_over_jump(editor, index, next);
@@ -83,10 +82,8 @@ void remove_unreachable(Editor *editor) {
     const Code *code = editor->code;
     for (uint32_t number = 0; number < editor->cfg.count; number++) {
         const Block *block = &editor->cfg.blocks[number];
-        for (uint32_t index = block->first; block->rank == NO_INDEX && index < block->end; index++) {
-            Change change = deletion(index);
+        for (uint32_t index = block->first; block->rank == NO_INDEX && index < block->end; index++)
             if (code->insts[index].op != OP_none && inst_meaning(&code->insts[index]) != MEANS_NOP)
-                gate_apply(editor, RULE_UNREACHABLE, &change, 1);
-        }
+                gate_delete(editor, RULE_UNREACHABLE, index);
     }
 }

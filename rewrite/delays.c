@@ -126,8 +126,8 @@ static void update(Editor *editor, const Delay *delay) {
         return;
     Change change = {delay->index, *inst};
     change.inst.immediate = delay_immediate(fields);
-    Change removal = deletion(delay->index);
-    if (change.inst.immediate || !gate_apply(editor, RULE_UPDATE_DELAY, &removal, 1))
+
+    if (change.inst.immediate || !gate_delete(editor, RULE_UPDATE_DELAY, delay->index))
         gate_apply(editor, RULE_UPDATE_DELAY, &change, 1);
 }
 

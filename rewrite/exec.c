@@ -25,8 +25,7 @@ static bool remove_inner_restore(Editor *editor, const Liveness *liveness, uint3
     for (unsigned word = 0; word < inst->operands[0].count; word++)
         if (liveness_demand(liveness, REG_EXEC + word) > NAME_ZERO)
             return false;
-    Change change = deletion(index);
-    return gate_apply(editor, RULE_INNER_RESTORE, &change, 1);
+    return gate_delete(editor, RULE_INNER_RESTORE, index);
 }
 
 // A saveexec whose new mask nobody uses is only a save.

@@ -102,9 +102,7 @@ static bool hazards_allow(Editor *editor, const Change *changes, size_t count) {
         return true;
     if (!editor->hazards)
         editor->hazards = hazards_open(editor->scratch, editor->code, &editor->cfg);
-    bool allowed = hazards_permit(editor->hazards, changes, count, &refusal);
-    editor->hazard_refusals += !allowed;
-    return allowed;
+    return hazards_permit(editor->hazards, changes, count, &refusal);
 }
 
 bool gate_apply_branch(Editor *editor, Rule rule, Change *changes, size_t count, uint32_t target) {
@@ -125,9 +123,11 @@ bool gate_apply_branch(Editor *editor, Rule rule, Change *changes, size_t count,
         uint32_t index = changes[each].index;
         code->insts[index] = changes[each].inst;
         set_flow(editor, index, each == 0 && target != NO_INDEX ? target : code->sites[index].target);
+        footprints_update(&editor->footprints, code, index);
         if (editor->values) {
             Fact *fact = &editor->values->facts[index];
-            fact->held = fact->deferred = fact->insight = 0;
+            fact->deferred = 0;
+            fact->held = fact->insight = 0;
             fact->origin = NO_REGISTER;
         }
     }
@@ -136,6 +136,11 @@ bool gate_apply_branch(Editor *editor, Rule rule, Change *changes, size_t count,
 
 bool gate_apply(Editor *editor, Rule rule, Change *changes, size_t count) {
     return gate_apply_branch(editor, rule, changes, count, NO_INDEX);
+}
+
+bool gate_delete(Editor *editor, Rule rule, uint32_t index) {
+    Change change = deletion(index);
+    return gate_apply(editor, rule, &change, 1);
 }
 
 static void reroute(Code *code, const Reroute *reroutes, size_t count) {

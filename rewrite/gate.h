@@ -22,7 +22,7 @@ typedef struct Editor {
     Code *code;
     Cfg cfg;
     bool cfg_is_stale; // it has edges that the code no longer has, which only makes analyses more careful
-    Slots slots;
+    Footprints footprints;
     Hazards *hazards;       // opened at the first proposal since `scratch` was released
     Values *values;         // during a sweep; the facts of changed instructions are voided
     const bool *frozen;     // NULL, or a flag for each word of the input whose instruction must stay
@@ -31,7 +31,8 @@ typedef struct Editor {
     bool may_grow;           // repairs may add bytes
     const bool *is_evidence; // NULL, or for each instruction whether it bears on an SCC that is in doubt
     bool tracks_losses;
-    uint32_t edit_count, hazard_refusals;
+    bool waits_are_needed; // none is idle, which only a change of the CFG can alter
+    uint32_t edit_count;
     uint32_t rule_uses[RULE_COUNT];
     LIST(Edit) edits;
     LIST(Warning) warnings;
@@ -54,7 +55,9 @@ static inline uint32_t next_live(const Code *code, uint32_t index) {
 // Makes all of the changes or none. New instructions are given their shortest encoding. A branch keeps its target.
 bool gate_apply(Editor *editor, Rule rule, Change *changes, size_t count);
 
-// The same where changes[0] is a branch that gets a new target, along edges that the CFG already has.
+bool gate_delete(Editor *editor, Rule rule, uint32_t index);
+
+// gate_apply where changes[0] is a branch that gets a new target, along edges that the CFG already has.
 bool gate_apply_branch(Editor *editor, Rule rule, Change *changes, size_t count, uint32_t target);
 
 typedef struct Reroute {

@@ -47,12 +47,12 @@ static void note_losses(Editor *editor, const Change *changes, size_t count, siz
     const Inst *insts = editor->code->insts;
     uint32_t index = changes[at].index;
     const Inst *inst = of_new ? &changes[at].inst : &insts[index];
-    unsigned held = !of_new && editor->values ? editor->values->facts[index].held : 0;
+
     for (unsigned position = 0; position < inst->dest_count; position++) {
         const Operand *dest = &inst->operands[position];
-        for (unsigned reg = dest->reg; operand_writes(dest) && !(held >> position & 1) && reg < dest->reg + dest->count;
-             reg++) {
-            if (inst_accesses(of_new ? &insts[index] : &changes[at].inst, ACCESS_WRITE, reg, 1))
+        for (unsigned reg = dest->reg; operand_writes(dest) && reg < dest->reg + dest->count; reg++) {
+            if (inst_accesses(of_new ? &insts[index] : &changes[at].inst, ACCESS_WRITE, reg, 1) ||
+                (!of_new && editor->values && values_is_held(editor->values, index, reg)))
                 continue;
             // The write may only have moved, and then the register is right again after the later place.
             size_t other = 0;

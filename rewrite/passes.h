@@ -14,7 +14,8 @@ size_t count_lost_scc(Editor *editor);
 
 void shorten_set_inactive(Editor *editor);
 void shorten_encodings(Editor *editor);
-void remove_waits(Editor *editor);
+void remove_idle_waits(Editor *editor);
+void merge_neighbouring_waits(Editor *editor);
 void remove_branches(Editor *editor);
 void thread_branches(Editor *editor);
 void remove_unreachable(Editor *editor);

@@ -15,8 +15,10 @@ static bool run(Editor *editor, void (*pass)(Editor *)) {
     pass(editor);
     arena_release(editor->scratch, mark);
     editor->hazards = NULL;
-    if (editor->cfg_is_stale)
+    if (editor->cfg_is_stale) {
         cfg_build(editor->kept, editor->code, &editor->cfg);
+        editor->waits_are_needed = false;
+    }
     editor->cfg_is_stale = false;
     return editor->edit_count != edits;
 }
@@ -39,7 +41,8 @@ static void simplify(Editor *editor) {
     for (unsigned round = 0; round < MAX_ROUNDS; round++) {
         uint32_t edits = editor->edit_count;
         simplify_flow(editor);
-        run(editor, remove_waits);
+        run(editor, remove_idle_waits);
+        run(editor, merge_neighbouring_waits);
         run(editor, shorten_set_inactive);
         // Pairs come last, since half of one is harder to remove than a whole instruction.
         if (!run(editor, sweep_values))
@@ -52,9 +55,11 @@ static void simplify(Editor *editor) {
 }
 
 const char *pipeline_run(Editor *editor, bool only_repairs, Layout *layout) {
-    slots_assign(editor->code, &editor->slots);
+    footprints_find(editor->kept, editor->code, &editor->footprints);
+    if (editor->footprints.is_misaligned)
+        return "a scalar register tuple is misaligned";
     if (run(editor, repair_set_inactive))
-        slots_assign(editor->code, &editor->slots);
+        footprints_find(editor->kept, editor->code, &editor->footprints);
     Alignments alignments = alignments_find(editor);
     warn_of_set_inactive(editor, editor->may_grow ? "no register is free, or a hazard forbids it"
                                                   : "the function has no room to grow");

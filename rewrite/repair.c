@@ -76,6 +76,7 @@ static void make_room(Editor *editor, Gaps *gaps) {
     code->sites = sites;
     code->count = count;
     cfg_build(editor->kept, code, &editor->cfg);
+    footprints_find(editor->kept, code, &editor->footprints);
 }
 
 static bool move_producer(Editor *editor, const Gap *gap) {
@@ -95,12 +96,11 @@ static bool move_producer(Editor *editor, const Gap *gap) {
     return producer->op != OP_none && gate_apply(editor, RULE_REPAIR_BY_MOVING, changes, COUNT_OF(changes));
 }
 
-// A kernel owns all that its descriptor allocates. Another function may only use what it overwrites anyway.
+// A kernel owns all that its descriptor allocates. In another function a register is only dead if it is overwritten.
 static bool is_ours(const Editor *editor, unsigned reg) {
     const Kernel *kernel = editor->function->kernel;
-    if (regset_has(&editor->slots.written, reg))
-        return reg_is_plain_scalar(reg);
-    return kernel && reg < ADDRESSABLE_SGPRS && (!kernel->sgprs || reg + RESERVED_SGPRS < kernel->sgprs);
+    return regset_has(&editor->footprints.named, reg) ||
+           (kernel && reg < ADDRESSABLE_SGPRS && (!kernel->sgprs || reg + RESERVED_SGPRS < kernel->sgprs));
 }
 
 static void note_dead(void *context, const Liveness *liveness, uint32_t index) {
@@ -115,7 +115,7 @@ static void find_dead(Editor *editor, const Gaps *gaps) {
     for (Gap *gap = gaps->items; gap < gaps->items + gaps->count; gap++)
         opened_at[gap->before + 1] = gap;
     Values values;
-    values_find(editor->scratch, editor->code, &editor->cfg, &editor->slots, 0, &values);
+    values_find(editor->scratch, editor->code, &editor->cfg, &editor->footprints, 0, &values);
     Liveness liveness = {.code = editor->code, .cfg = &editor->cfg, .values = &values};
     liveness_sweep(editor->scratch, &liveness, note_dead, (void *)opened_at);
 }

@@ -23,9 +23,10 @@ void sweep_values(Editor *editor) {
     if (!wanted && !editor_runs(editor, PASS_BRANCHES))
         return;
     Values values;
-    values_find(editor->scratch, editor->code, &editor->cfg, &editor->slots, wanted, &values);
+    values_find(editor->scratch, editor->code, &editor->cfg, &editor->footprints, wanted, &values);
     editor->values = &values;
-    liveness_sweep(editor->scratch, &(Liveness){.code = editor->code, .cfg = &editor->cfg, .values = &values}, visit,
-                   editor);
+    liveness_sweep(editor->scratch,
+                   &(Liveness){.code = editor->code, .cfg = &editor->cfg, .values = &values, .skips_needed = true},
+                   visit, editor);
     editor->values = NULL;
 }

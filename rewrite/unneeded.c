@@ -41,8 +41,10 @@ static bool is_removable(unsigned reg) {
 
 static bool is_held_or_dead(const Editor *editor, const Liveness *liveness, uint32_t index, unsigned position) {
     const Operand *operand = &editor->code->insts[index].operands[position];
-    return !operand_writes(operand) || (editor->values->facts[index].held >> position & 1) ||
-           (liveness_is_dead(liveness, operand->reg, operand->count) && is_removable(operand->reg));
+    for (unsigned reg = operand->reg; operand_writes(operand) && reg < operand->reg + operand->count; reg++)
+        if ((liveness_demand(liveness, reg) || !is_removable(reg)) && !values_is_held(editor->values, index, reg))
+            return false;
+    return true;
 }
 
 bool result_is_unneeded(const Editor *editor, const Liveness *liveness, uint32_t index, unsigned position) {
@@ -129,7 +131,7 @@ static bool remove_half(Editor *editor, const Liveness *liveness, uint32_t index
         Inst halves[2];
         inst_split(&editor->code->target, pair, halves);
         unsigned reg = pair->operands[position].reg;
-        Rule rule = editor->values->facts[index].held >> position & 1 ? RULE_ALREADY_HELD : RULE_DEAD;
+        Rule rule = values_is_held(editor->values, index, reg) ? RULE_ALREADY_HELD : RULE_DEAD;
         if (retire(editor, index, reg, 1, &halves[halves[0].operands[0].reg == reg], rule))
             return true;
     }

@@ -17,22 +17,23 @@ static bool merge_waits(Editor *editor, uint32_t first, uint32_t second) {
            gate_apply(editor, RULE_MERGE_WAITS, changes, 2);
 }
 
-void remove_waits(Editor *editor) {
+void merge_neighbouring_waits(Editor *editor) {
     const Code *code = editor->code;
-    if (!editor_runs(editor, PASS_WAITS))
-        return;
-    const bool *is_idle = waits_find_idle(editor->scratch, code, &editor->cfg);
-    uint32_t previous = NO_INDEX; // a wait that nothing has followed yet
-    for (uint32_t index = 0; index < code->count; index++) {
-        if (inst_meaning(&code->insts[index]) != MEANS_WAIT) {
-            previous = code->insts[index].op == OP_none ? previous : NO_INDEX;
+    for (uint32_t index = 0; index < code->count && editor_runs(editor, PASS_WAITS); index++) {
+        if (inst_opcode(&code->insts[index])->meaning != MEANS_WAIT)
             continue;
-        }
-        Change change = deletion(index);
-        if (is_idle[index] && gate_apply(editor, RULE_IDLE_WAIT, &change, 1))
-            continue;
-        if (previous != NO_INDEX)
-            merge_waits(editor, previous, index);
-        previous = index;
+        uint32_t next = next_live(code, index + 1);
+        if (next < code->count && inst_meaning(&code->insts[next]) == MEANS_WAIT && merge_waits(editor, index, next))
+            editor->waits_are_needed = false;
     }
+}
+
+void remove_idle_waits(Editor *editor) {
+    if (!editor_runs(editor, PASS_WAITS) || editor->waits_are_needed)
+        return;
+    const bool *is_idle = waits_find_idle(editor->scratch, editor->code, &editor->cfg);
+    editor->waits_are_needed = true;
+    for (uint32_t index = 0; index < editor->code->count; index++)
+        if (is_idle[index] && !gate_delete(editor, RULE_IDLE_WAIT, index))
+            editor->waits_are_needed = false;
 }

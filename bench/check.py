@@ -16,7 +16,7 @@ BRANCHES = ("s_branch", "s_cbranch_", "s_call_")
 def distinct_instructions(path: Path) -> set[tuple[str, str]]:
     """Text and words. Branches are left out: their text holds a label, and the executor follows them."""
     parts = (line.partition("// ") for line in output_of([GCNREWRITE, "disasm", path]).splitlines())
-    distinct = {(text, rest[14:]) for text, _, rest in parts if rest}
+    distinct = {(text, rest[14:]) for text, _, rest in parts if rest and text.strip()}
     return {(text.strip(), words) for text, words in distinct if not text.lstrip().startswith(BRANCHES)}
 
 

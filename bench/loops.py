@@ -51,7 +51,9 @@ def changed_loops(path: Path, output: Path) -> set[tuple[Loop, Loop]]:
 def cycles(loops: Sequence[Loop], cpu: str) -> list[int]:
     if not loops:
         return []
-    source = "".join("; LLVM-MCA-BEGIN\n" + "\n".join(loop) + "\n; LLVM-MCA-END\n" for loop in loops)
+    # The parser looks past the end of an instruction, and would see a marker twice if it came next.
+    lines = (line for loop in loops for line in ("; LLVM-MCA-BEGIN", *loop, ".text", ".text", "; LLVM-MCA-END"))
+    source = "\n".join(lines) + "\n"
     options = [f"-iterations={ITERATIONS}", "-all-views=false", "-summary-view"]
     report = output_of(["llvm-mca-22", "-mtriple=amdgcn", f"-mcpu={cpu}", *options], source)
     return [int(count) for count in re.findall(r"^Total Cycles: +(\d+)", report, re.MULTILINE)]

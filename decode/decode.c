@@ -90,7 +90,7 @@ static bool read_constant(Reader *reader, unsigned code, Operand *operand) {
     } else {
         return false;
     }
-    return !(operand->access & ACCESS_WRITE);
+    return !(operand->access & ACCESS_WRITE) && operand->role != ROLE_DESCRIPTOR;
 }
 
 static inline bool read_code(Reader *reader, unsigned code, Operand *operand) {
@@ -101,7 +101,7 @@ static inline bool read_code(Reader *reader, unsigned code, Operand *operand) {
         unsigned room = 256 - code % 256;
         if (operand->count > room && operand->access & ACCESS_AT_MOST)
             operand->count = (uint8_t)room;
-        return operand->count <= room;
+        return operand->count <= room || reader->target->family == GFX12_5;
     }
     if (code + operand->count <= plain_sgprs)
         return true;
@@ -180,7 +180,7 @@ static void read_modifiers(Reader *reader, const Format *format, Inst *inst) {
         unsigned modified = slot_modified(&slots[index]);
         if (modified == MODIFIED_COUNT)
             continue;
-        for (unsigned rest = slot_modifiers(format, opcode, &slots[index]); rest; rest &= rest - 1) {
+        for (unsigned rest = slot_modifiers(reader->target, format, opcode, &slots[index]); rest; rest &= rest - 1) {
             unsigned bit = (unsigned)__builtin_ctz(rest);
             // Position 0 stands for none, and is never a modifier's.
             uint64_t found = present & UINT64_C(1) << format->modifiers[modified][bit];
@@ -219,13 +219,13 @@ static bool read_immediate(Reader *reader, const Format *format, Inst *inst) {
     bool is_signed = format->is_signed || opcode->syntax == SYNTAX_BRANCH;
     unsigned sign = is_signed ? 1U << (format->immediate.width - 1) : 0;
     inst->immediate = (int32_t)(value ^ sign) - (int32_t)sign;
-    return !value || opcode->unit != UNIT_CONTROL || opcode->syntax != SYNTAX_PLAIN;
+    return !value || opcode->source_count || opcode->syntax != SYNTAX_PLAIN || opcode->traits & (IS_LOAD | IS_STORE);
 }
 
 static bool read_base_form(const Reader *reader, const Format *format, Inst *inst) {
     unsigned base = peek(reader, format->places[FIELD_BASE].bits);
     bool has_no_address =
-        target_generation(reader->target) == GENERATION_10 && inst_unit(inst) == UNIT_SCRATCH && base == 0x7f;
+        reader->target->family == GFX10_3 && inst_unit(inst) == UNIT_SCRATCH && base == 0x7f;
     if (base == flat_no_base(reader->target, inst_unit(inst)) || has_no_address || !inst_opcode(inst)->source_count)
         return true;
     inst->form = FORM_SCALAR_BASE;
@@ -245,7 +245,7 @@ static bool read_rest(Reader *reader, const Format *format, Inst *inst) {
     left[2] &= inst->size <= 16 ? 0 : UINT32_MAX;
     inst->control = 0;
     if (!(left[0] | left[1] | left[2]))
-        return !(opcode->traits & ONLY_GDS);
+        return inst->encoding <= ENCODING_VOP3P || controls_are_valid(reader->target, inst);
     uint64_t own = format->is_short ? 0 : opcode_control_mask(opcode);
     if (opcode->traits & IS_INTERPOLATION)
         own |= bits_mask(format->controls[CONTROL_ATTRIBUTE]) | bits_mask(format->controls[CONTROL_CHANNEL]) |
@@ -255,8 +255,7 @@ static bool read_rest(Reader *reader, const Format *format, Inst *inst) {
     if (left[0] & (format->forbidden | format->modifier_mask) & ~own || left[1] & ~format->high_controls || left[2])
         return false;
     inst->control = gather_controls(format, left);
-    return inst->form & FORM_DUAL ? !inst->control || inst->second_op == OP_v_bitop2_b32
-                                  : controls_are_valid(reader->target, inst);
+    return controls_are_valid(reader->target, inst);
 }
 
 static void start_reading(Reader *reader, const Format *format, Encoding encoding, OpcodeId op, Inst *inst) {

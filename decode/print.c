@@ -118,15 +118,14 @@ static char *put_wide_literal(char *at, uint64_t literal, ValueType type) {
     return code ? put_inline(at, code, type) : put_hex(at, literal);
 }
 
-static char *put_literal(char *at, const Inst *inst, const Slot *slot, const Operand *operand) {
-    ValueType type = (ValueType)operand->type;
+static char *put_literal(char *at, const Inst *inst, const Slot *slot, const Operand *operand, ValueType type) {
     if (operand->reg == CODE_WIDE_LITERAL || opcode_has_wide_literal(inst_opcode(inst)))
         return put_wide_literal(at, inst->literal, type);
     if (slot->field == FIELD_LITERAL && inst_opcode(inst)->syntax == SYNTAX_REGISTER) {
         unsigned code = inline_code(inst->literal, type, 32);
         return code ? put_inline(at, code, type) : put_hex(at, inst->literal);
     }
-    if (slot->field == FIELD_LITERAL || slot->role == ROLE_OFFSET)
+    if (slot->field == FIELD_LITERAL || inst_unit(inst) == UNIT_SMEM)
         return put_hex(at, inst->literal);
     if (type == TYPE_F64)
         return put_double(at, inst->literal << 32);
@@ -159,6 +158,17 @@ static unsigned slot_bank(const Printer *printer, const Slot *slot) {
     return (printer->banks & 0xff) >> shift & 3;
 }
 
+// The type by which LLVM shows a constant.
+static ValueType shown_type(const Inst *inst, const Slot *slot, const Operand *operand) {
+    ValueType type = (ValueType)operand->type;
+    if (type == TYPE_F16 && inst_unit(inst) == UNIT_SALU && inst_opcode(inst)->space != SPACE_SOP2)
+        return TYPE_U16;
+    if (type == TYPE_OTHER && inst_has(inst, IS_DOUBLE))
+        return TYPE_F64;
+    bool is_pair = operand->count == 2 && (type == TYPE_MASK || (type == TYPE_OTHER && slot->sizing == SIZE_FIXED));
+    return is_pair ? TYPE_U64 : type;
+}
+
 char *put_operand(char *at, const Printer *printer, const Slot *slot, const Operand *operand) {
     switch ((OperandKind)operand->kind) {
     case OPERAND_REGISTER:
@@ -167,14 +177,10 @@ char *put_operand(char *at, const Printer *printer, const Slot *slot, const Oper
             return at;
         at = put_range(put_text(at, " /*v"), operand->reg % 256U + 256 * slot_bank(printer, slot), operand->count);
         return put_text(at, "*/");
-    case OPERAND_INLINE: {
-        bool is_double = operand->type == TYPE_OTHER && inst_has(printer->inst, IS_DOUBLE);
-        bool is_pair = operand->count == 2 &&
-                       (operand->type == TYPE_MASK || (operand->type == TYPE_OTHER && slot->sizing == SIZE_FIXED));
-        return put_inline(at, operand->reg, is_double || is_pair ? TYPE_F64 : (ValueType)operand->type);
-    }
+    case OPERAND_INLINE:
+        return put_inline(at, operand->reg, shown_type(printer->inst, slot, operand));
     case OPERAND_LITERAL:
-        return put_literal(at, printer->inst, slot, operand);
+        return put_literal(at, printer->inst, slot, operand, shown_type(printer->inst, slot, operand));
     case OPERAND_IMMEDIATE:
         return put_hex(at, (uint16_t)printer->inst->immediate);
     case OPERAND_SPECIAL:

@@ -52,7 +52,7 @@ static char *put_list(char *at, const Printer *printer, unsigned first, unsigned
     for (unsigned index = first; index < end; index++) {
         const Operand *operand = &inst->operands[index];
         const Slot *slot = inst_unit(inst) == UNIT_IMAGE ? image_slot(inst, index) : &slots[index];
-        bool is_off = operand->kind == OPERAND_NONE &&
+        bool is_off = operand->kind == OPERAND_NONE && index + inst->source_count > 1 &&
                       (!operand->count || printer->format->places[slot->field].coding == CODING_FLAT_BASE);
         at = put_text(is_off ? put_text(at, "off") : put_operand(at, printer, slot, operand), ", ");
     }
@@ -150,6 +150,8 @@ static char *put_buffer(char *at, const Printer *printer) {
 static char *put_flat(char *at, const Printer *printer) {
     const Inst *inst = printer->inst;
     bool is_flat = inst_unit(inst) == UNIT_FLAT;
+    if (inst->op == OP_tensor_stop && inst->control)
+        *at++ = ' ';
     at = put_operands(at, printer, 0, explicit_count(inst) - (is_flat && !(inst->form & FORM_SCALAR_BASE)));
     if (is_flat && printer->target->family < GFX12)
         at = put_setting(at, " offset:", (uint32_t)inst->immediate & ((1U << printer->format->immediate.width) - 1));
@@ -170,6 +172,9 @@ static char *put_image_operands(char *at, const Printer *printer) {
     const Inst *inst = printer->inst;
     unsigned data = first_shown(inst);
     unsigned address_end = data + 2 + inst->source_count - inst_opcode(inst)->source_count;
+    // LLVM has two spaces after the name of a sampling instruction with NSA words.
+    if (printer->format->controls[CONTROL_NSA].width && inst->form & FORM_NSA && inst_opcode(inst)->source_count == 3 && inst_has(inst, USES_SAMPLER))
+        *at++ = ' ';
     Operand shown = inst->operands[data];
     if (inst->dest_count && control(printer, CONTROL_LWE) && !control(printer, CONTROL_TFE))
         shown.count--;

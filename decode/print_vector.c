@@ -23,7 +23,11 @@ static char *put_modified(char *at, const Printer *printer, const Slot *slot, co
     else if (opcode->space == SPACE_VOP3P)
         modifiers = 0;
     // "-1" would be another constant.
-    bool is_constant = operand->kind == OPERAND_INLINE || operand->kind == OPERAND_LITERAL;
+    bool is_constant = operand->kind == OPERAND_INLINE;
+    if (operand->kind == OPERAND_LITERAL) {
+        put_operand(at, printer, slot, operand);
+        is_constant = *at != 'l';
+    }
     bool is_call =
         modifiers & MODIFIER_SEXT || (is_constant && (modifiers & (MODIFIER_NEG | MODIFIER_ABS)) == MODIFIER_NEG);
     if (is_call)
@@ -101,7 +105,7 @@ static char *put_op_sel(char *at, const Printer *printer) {
     const Inst *inst = printer->inst;
     const Opcode *opcode = inst_opcode(inst);
     unsigned bits = modifier_bits(inst, MODIFIER_HIGH);
-    unsigned count = opcode->source_count == 3 && opcode->slots[3].field != FIELD_SRC2 ? 2 : opcode->source_count;
+    unsigned count = opcode->source_count == 3 && opcode->slots[3].field == FIELD_MASK ? 2 : opcode->source_count;
     bool selects_bytes = opcode->syntax == SYNTAX_SOURCE_BYTE || opcode->syntax == SYNTAX_RESULT_BYTE;
     if (opcode->controls && opcode->syntax != SYNTAX_TRUTH_TABLE && opcode->syntax != SYNTAX_SOURCE_BYTE &&
         !(selects_bytes && printer->target->family >= GFX12)) {
@@ -109,7 +113,8 @@ static char *put_op_sel(char *at, const Printer *printer) {
         count = 3;
     }
     bits = (bits & ((1U << count) - 1)) | (bits >> MODIFIED_DEST & 1) << count;
-    return put_any_bits(at, " op_sel:", bits, count + (opcode->slots[0].field == FIELD_VDST));
+    bool omits_dest = !inst->dest_count || (inst->form & FORM_DPP && opcode->slots[0].type == TYPE_MASK);
+    return put_any_bits(at, " op_sel:", bits, count + !omits_dest);
 }
 
 static char *put_truth_table(char *at, unsigned table) {
@@ -138,7 +143,7 @@ static char *put_long_modifiers(char *at, const Printer *printer) {
     if (opcode->syntax == SYNTAX_TRUTH_TABLE)
         at = put_truth_table(at, control(printer, CONTROL_NEG) | control(printer, CONTROL_NEG_HIGH) << 3 |
                                      control(printer, CONTROL_OMOD) << 6);
-    if (opcode_has_op_sel(printer->target, opcode))
+    if (opcode_has_op_sel(printer->target, opcode) && printer->inst->op != OP_v_cndmask_b16)
         at = put_op_sel(at, printer);
     if (opcode->syntax == SYNTAX_SOURCE_BYTE && is_new)
         at = put_setting(at, " byte_sel:", (op_sel & 1) << 1 | (op_sel >> 1 & 1));
@@ -295,6 +300,8 @@ static char *put_suffix(char *at, const Printer *printer) {
         bool is_compare = inst->encoding == ENCODING_VOPC + WITH_DPP || inst->encoding == ENCODING_VOPC + WITH_DPP8;
         return is_compare ? at : put_text(at, is_short ? "_dpp" : "_e64_dpp");
     }
+    if (opcode->syntax == SYNTAX_NO_SUFFIX)
+        return at;
     if (!is_short)
         return opcode->space == SPACE_VALU && short_encoding(target, opcode) ? put_text(at, "_e64") : at;
     bool has_long = !(opcode->traits & (SHORT_ONLY | SHORT_ON_RDNA | IS_INTERPOLATION)) ||

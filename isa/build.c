@@ -27,7 +27,7 @@ static Encoding general_encoding(const Target *target, const Opcode *opcode) {
     case UNIT_VALU:
         return valu_encoding(target, opcode);
     case UNIT_SMEM:
-        return ENCODING_SMEM;
+        return opcode->source_count || target->family >= GFX10_1 ? ENCODING_SMEM : ENCODING_SMEM_REGISTER;
     case UNIT_DS:
         return ENCODING_DS;
     case UNIT_LDS_DIRECT:
@@ -68,6 +68,10 @@ static void put_required_controls(const Target *target, Inst *inst) {
         put_control(format, inst, CONTROL_FORMAT, 1);
     if (inst->encoding == ENCODING_SCALED)
         put_control(format, inst, CONTROL_ABID, 1);
+    if (opcode->space == SPACE_SCALED && opcode->slots[1].sizing == SIZE_FIXED) {
+        put_control(format, inst, CONTROL_OP_SEL_HIGH, 3);
+        put_control(format, inst, CONTROL_OP_SEL_HIGH_C, 1);
+    }
     if (opcode->unit == UNIT_EXPORT)
         put_control(format, inst, CONTROL_ENABLE, 15);
     if (opcode->unit != UNIT_IMAGE)
@@ -164,7 +168,7 @@ static bool modifiers_fit(const Target *target, const Format *format, const Inst
     if (!modifiers)
         return true;
     unsigned modified = slot_modified(slot);
-    if (modified == MODIFIED_COUNT || modifiers & ~slot_modifiers(format, opcode, slot))
+    if (modified == MODIFIED_COUNT || modifiers & ~slot_modifiers(target, format, opcode, slot))
         return false;
     // A carry's register lies over the bits of abs and op_sel.
     if (opcode->slots[1].field == FIELD_CARRY && !format->is_short && modifiers != MODIFIER_NEG)

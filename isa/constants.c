@@ -60,6 +60,8 @@ static ValueType constant_type(const Inst *inst, unsigned source) {
         return TYPE_OTHER;
     if (type == TYPE_MASK)
         return TYPE_OTHER;
+    if (type == TYPE_F16 && opcode->unit == UNIT_SALU)
+        return TYPE_U16;
     return is_packed(type) && opcode->space != SPACE_VOP3P ? TYPE_OTHER : type;
 }
 

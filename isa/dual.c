@@ -125,7 +125,7 @@ const char *dual_conflict(const Target *target, const Inst *pair) {
     if (is_long ? operand_overlaps(&dests[0], dests[1].reg, 1) : share_bank(&dests[0], &dests[1], 2))
         return is_long ? "both halves write one register" : "one destination must be even and the other odd";
     // From gfx12 on, the second of two moves reads through the third source's port.
-    if (target->family >= GFX12 && !is_long && pair->op == OP_v_mov_b32 && pair->second_op == OP_v_mov_b32)
+    if (target->family >= GFX12 && pair->op == OP_v_mov_b32 && pair->second_op == OP_v_mov_b32)
         return NULL;
     unsigned x_count = inst_opcode(pair)->source_count;
     for (unsigned source = 0; source < x_count && x_count + source < pair->source_count; source++) {

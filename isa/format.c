@@ -5,14 +5,14 @@ enum { FIRST_VARYING_CODE = 102, VARYING_CODES = 128 - FIRST_VARYING_CODE, MISSI
 #define PAIR(reg) reg, reg + 1
 #define FOUR(reg) PAIR(reg), PAIR(reg + 2)
 #define TWELVE_TTMPS FOUR(REG_TTMP0), FOUR(REG_TTMP0 + 4), FOUR(REG_TTMP0 + 8)
-#define OLD_TRAP_REGISTERS PAIR(REG_VCC), FOUR(REG_TBA), TWELVE_TTMPS, REG_M0, REG_NULL, PAIR(REG_EXEC)
+#define OLD_TRAP_REGISTERS PAIR(REG_VCC), FOUR(REG_TBA), TWELVE_TTMPS, REG_M0, MISSING, PAIR(REG_EXEC)
 #define TRAP_REGISTERS PAIR(REG_VCC), TWELVE_TTMPS, FOUR(REG_TTMP0 + 12)
 
 static const uint8_t *varying_registers(Family family) {
     static const uint8_t gfx6[VARYING_CODES] = {PAIR(102), MISSING, MISSING, OLD_TRAP_REGISTERS};
     static const uint8_t gfx7[VARYING_CODES] = {PAIR(102), PAIR(REG_FLAT_SCRATCH), OLD_TRAP_REGISTERS};
     static const uint8_t gfx8[VARYING_CODES] = {FOUR(REG_FLAT_SCRATCH), OLD_TRAP_REGISTERS};
-    static const uint8_t gfx9[VARYING_CODES] = {FOUR(REG_FLAT_SCRATCH), TRAP_REGISTERS, REG_M0, REG_NULL,
+    static const uint8_t gfx9[VARYING_CODES] = {FOUR(REG_FLAT_SCRATCH), TRAP_REGISTERS, REG_M0, MISSING,
                                                 PAIR(REG_EXEC)};
     static const uint8_t gfx10[VARYING_CODES] = {FOUR(102), TRAP_REGISTERS, REG_M0, REG_NULL, PAIR(REG_EXEC)};
     static const uint8_t gfx11[VARYING_CODES] = {FOUR(102), TRAP_REGISTERS, REG_NULL, REG_M0, PAIR(REG_EXEC)};
@@ -44,7 +44,7 @@ bool register_range_exists(const Target *target, const Operand *operand) {
     unsigned first = operand->reg;
     unsigned last = first + (operand->access & ACCESS_AT_MOST ? 0 : operand->count - 1U);
     if (reg_is_vector(first))
-        return first / 256 == last / 256 && last < REG_COUNT;
+        return first / 256 == last / 256 || (target->family == GFX12_5 && first < REG_A0);
     if (last < FIRST_VARYING_CODE)
         return true;
     if (first == REG_NULL || scalar_code(target, first) == 128 || scalar_code(target, last) == 128)

@@ -131,7 +131,7 @@ static inline uint64_t opcode_control_mask(const Opcode *opcode) {
 // Which of Format.modifiers belong to a slot, or MODIFIED_COUNT.
 static inline unsigned slot_modified(const Slot *slot) {
     if (slot->field == FIELD_VDST)
-        return slot->access & ACCESS_TIED ? 2 : MODIFIED_DEST;
+        return MODIFIED_DEST;
     return slot->field >= FIELD_SRC0 && slot->field <= FIELD_SRC2 ? slot->field - (unsigned)FIELD_SRC0 : MODIFIED_COUNT;
 }
 
@@ -141,9 +141,18 @@ static inline const Slot *inst_slots(const Inst *inst) {
     return opcode->slots + (opcode->dest_count - inst->dest_count);
 }
 
+// The scalar register with this code below 128; REG_NULL, or REG_COUNT if there is none.
+enum { REG_NULL = REG_M0 + 1 };
+unsigned scalar_register(const Target *target, unsigned code);
+
+// The reverse: 128 if the target has no such register.
+unsigned scalar_code(const Target *target, unsigned reg);
+
 // Bits that are set as a rule in this instruction although they mean nothing.
 static inline uint64_t usual_bits(const Target *target, const Format *format, const Inst *inst) {
     const Opcode *opcode = inst_opcode(inst);
+    if (opcode->unit == UNIT_GLOBAL && !opcode->source_count)
+        return (uint64_t)scalar_code(target, REG_NULL) << format->places[FIELD_BASE].bits.at;
     if (opcode->unit != UNIT_VALU || inst->dest_count || format->is_short)
         return format->inverted;
     if (opcode->traits & WRITES_EXEC)
@@ -156,14 +165,8 @@ static inline uint64_t usual_bits(const Target *target, const Format *format, co
 const Slot *image_slot(const Inst *inst, unsigned index);
 Place image_place(const Format *format, const Inst *inst, unsigned index);
 
-// The scalar register with this code below 128; REG_NULL, or REG_COUNT if there is none.
-enum { REG_NULL = REG_M0 + 1 };
-unsigned scalar_register(const Target *target, unsigned code);
-
-// The reverse: 128 if the target has no such register.
-unsigned scalar_code(const Target *target, unsigned reg);
-
-// Whether the operand's registers are all of one file, and the target has them.
+// Whether the operand's registers are all of one file, and the target has them. On gfx12.5 a tuple may run past v255,
+// into the numbers that AGPRs have elsewhere.
 bool register_range_exists(const Target *target, const Operand *operand);
 
 static inline bool flat_takes_base(const Target *target, Unit unit) {

@@ -64,6 +64,8 @@ static const char *register_illegality(const Target *target, const Inst *inst, c
     if (inst_unit(inst) == UNIT_SMEM && operand->role == ROLE_DATA &&
         (reg_is_exec(operand->reg) || operand->reg == REG_M0))
         return "scalar memory cannot load or store EXEC or M0";
+    if (inst->form & FORM_SCALAR_BASE && reg_is_exec(operand->reg) && (operand->count == 2 || operand->reg == REG_EXEC_HI))
+        return "EXEC cannot be an address";
     return NULL;
 }
 
@@ -180,5 +182,7 @@ const char *inst_illegality(const Target *target, const Inst *inst) {
     } else {
         reason = operands_illegality(target, inst);
     }
+    if (!reason && inst_has(inst, IS_SCALAR_BUFFER) && inst->immediate < 0)
+        return "an offset into a buffer cannot be negative";
     return reason || inst_unit(inst) != UNIT_VALU ? reason : valu_illegality(target, inst);
 }

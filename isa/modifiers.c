@@ -32,16 +32,22 @@ static bool has_wide_operand(const Opcode *opcode) {
     return false;
 }
 
-static bool has_dpp(const Target *target, const Opcode *opcode) {
+static bool has_double_dpp(const Target *target, const Opcode *opcode, const Format *format) {
+    if (target->family < GFX10_1)
+        return true;
+    return target->processor->features & FEATURE_DOUBLE_DPP && opcode->traits & DOUBLE_DPP && format->controls[CONTROL_DPP].width;
+}
+
+static bool has_dpp(const Target *target, const Opcode *opcode, const Format *format) {
     if (opcode->space == SPACE_VOP3P)
         return opcode->traits & PACKED_DPP;
-    if (opcode->traits & NO_DPP || (!opcode->source_count && target->family >= GFX11))
+    if (opcode->traits & NO_DPP || (opcode->traits & INDEXES_VGPRS && target->family < GFX10_1) || (target->family >= GFX11 && (!opcode->source_count || opcode == &opcodes[OP_v_pk_fmac_f16])))
         return false;
-    return !has_wide_operand(opcode) || target->family < GFX10_1 || target->processor->features & FEATURE_DOUBLE_DPP;
+    return !has_wide_operand(opcode) || has_double_dpp(target, opcode, format);
 }
 
 static bool has_sdwa(const Target *target, const Opcode *opcode) {
-    bool accumulates = opcode->source_count == 3 && opcode->slots[3].access & ACCESS_TIED;
+    bool accumulates = opcode->source_count == 3 && opcode->slots[3].access & ACCESS_TIED && !(opcode == &opcodes[OP_v_pk_fmac_f16] && target->family < GFX10_1);
     if (opcode->traits & NO_DPP || !opcode->source_count || (accumulates && target->family > GFX8))
         return false;
     if (opcode->traits & INDEXES_VGPRS && target->family < GFX10_1)
@@ -57,7 +63,7 @@ bool opcode_has_encoding(const Target *target, const Opcode *opcode, Encoding en
         return target->family != GFX12 || (encoding == ENCODING_SAMPLE) == ((opcode->traits & USES_SAMPLER) != 0);
     if (opcode->unit != UNIT_VALU)
         return true;
-    if (format->form & FORM_DPP && !has_dpp(target, opcode))
+    if (format->form & FORM_DPP && !has_dpp(target, opcode, format))
         return false;
     if (format->form & FORM_SDWA)
         return has_sdwa(target, opcode);
@@ -66,7 +72,7 @@ bool opcode_has_encoding(const Target *target, const Opcode *opcode, Encoding en
     return format->is_short || !short_only || !short_encoding(target, opcode);
 }
 
-unsigned slot_modifiers(const Format *format, const Opcode *opcode, const Slot *slot) {
+unsigned slot_modifiers(const Target *target, const Format *format, const Opcode *opcode, const Slot *slot) {
     if (opcode->space == SPACE_VOP3P) {
         if (opcode->traits & IS_WMMA || opcode->meaning == MEANS_MOVE || opcode->syntax == SYNTAX_SCALES)
             return 0;
@@ -76,7 +82,7 @@ unsigned slot_modifiers(const Format *format, const Opcode *opcode, const Slot *
     }
     if (slot->access & (ACCESS_WRITE | ACCESS_TIED))
         return MODIFIER_HIGH;
-    if (slot->signs)
+    if (slot->signs || (slot_is_half(target, slot) && slot->sizing == SIZE_HALF_REGISTER && opcode->slots[0].type == TYPE_MASK))
         return MODIFIER_NEG | MODIFIER_ABS | MODIFIER_HIGH;
     return format->form & FORM_SDWA ? MODIFIER_SEXT : MODIFIER_HIGH;
 }
@@ -103,6 +109,8 @@ static bool has_clamp(const Target *target, const Opcode *opcode) {
 
 static bool sdwa_is_valid(const Target *target, const Inst *inst) {
     const unsigned whole_word = 6;
+    if (opcode_widens_bytes(inst_opcode(inst)) && (inst_control(target, inst, CONTROL_DST_SEL) != whole_word || inst_control(target, inst, CONTROL_DST_UNUSED)))
+        return false;
     unsigned type = inst_opcode(inst)->slots[0].type;
     bool is_float = type == TYPE_F16 || type == TYPE_F32 || type == TYPE_BF16 || type == TYPE_PK_F16;
     return inst_control(target, inst, CONTROL_DST_SEL) <= whole_word &&
@@ -112,13 +120,35 @@ static bool sdwa_is_valid(const Target *target, const Inst *inst) {
            (is_float || inst_opcode(inst)->slots[0].count > 1 || !inst_control(target, inst, CONTROL_OMOD));
 }
 
+static bool matrix_controls_are_valid(const Target *target, const Inst *inst) {
+    const unsigned last_format = 4;
+    const Opcode *opcode = inst_opcode(inst);
+    bool has_formats = opcode->slots[1].sizing == SIZE_FORMAT_A;
+    if (opcode->traits & IS_MFMA && !has_formats)
+        return !(opcode->traits & IS_SPARSE) || !inst_control(target, inst, CONTROL_BLGP);
+    if (opcode->traits & IS_MFMA)
+        return inst_control(target, inst, CONTROL_ABID) == (opcode->space == SPACE_SCALED) &&
+               matrix_format(target, inst, 0) <= last_format && matrix_format(target, inst, 1) <= last_format;
+    // An index register holds fewer sets of indices in wave32.
+    if (opcode->traits & IS_SPARSE && target->wave_size == 32)
+        return (inst_control(target, inst, CONTROL_OP_SEL) & 3) <= (inst->op != OP_v_swmmac_i32_16x16x64_iu4);
+    if (opcode->space != SPACE_SCALED)
+        return true;
+    if ((inst_control(target, inst, CONTROL_NEG) | inst_control(target, inst, CONTROL_NEG_HIGH)) & 3)
+        return false;
+    return has_formats || (matrix_format(target, inst, 0) == 0 && matrix_format(target, inst, 1) == 7);
+}
+
 static bool alu_controls_are_valid(const Target *target, const Format *format, const Inst *inst) {
     const Opcode *opcode = inst_opcode(inst);
     if (inst->form & FORM_SDWA)
         return sdwa_is_valid(target, inst);
+    if (inst->op == OP_v_illegal)
+        return !inst->control;
     if (format->controls[CONTROL_DPP].width && !dpp_control_is_valid(target, inst_control(target, inst, CONTROL_DPP)))
         return false;
-    if (opcode->traits & IS_SPARSE && inst_control(target, inst, CONTROL_BLGP))
+    
+    if (opcode->traits & (IS_MFMA | IS_WMMA) && !matrix_controls_are_valid(target, inst))
         return false;
     if (inst_control(target, inst, CONTROL_CLAMP) && !has_clamp(target, opcode))
         return false;
@@ -135,11 +165,52 @@ static bool fills_lds_validly(const Target *target, const Inst *inst) {
            (!is_wide || (target->family == GFX950 && opcode->unit == UNIT_BUFFER));
 }
 
+static bool image_controls_are_valid(const Target *target, const Inst *inst) {
+    static const Control not_for_rays[] = {CONTROL_DIM, CONTROL_GLC, CONTROL_SLC, CONTROL_DLC, CONTROL_TFE, CONTROL_LWE,
+                                           CONTROL_NV, CONTROL_SCOPE, CONTROL_TEMPORAL_HINT, CONTROL_D16};
+    const Opcode *opcode = inst_opcode(inst);
+    unsigned channels = inst_control(target, inst, CONTROL_DMASK);
+    unsigned values = opcode->slots[0].count;
+    if (opcode->traits & RETURNS_ON_REQUEST && channels != (1U << values) - 1 && channels != (1U << 2 * values) - 1)
+        return false;
+    if (!(opcode->traits & IS_BVH))
+        return !(opcode->address_parts & WITHOUT_D16) || !inst_control(target, inst, CONTROL_D16);
+    for (unsigned index = 0; index < sizeof not_for_rays / sizeof *not_for_rays; index++)
+        if (inst_control(target, inst, not_for_rays[index]))
+            return false;
+    return channels == 15 && inst_control(target, inst, CONTROL_R128) &&
+           (target->family >= GFX12 || inst_control(target, inst, CONTROL_UNORM)) &&
+           !(opcode->slots[0].count > 4 && inst_control(target, inst, CONTROL_A16));
+}
+
+// Of the instructions without operands, only those that reach past the first cache say how far.
+static bool has_no_controls(const Target *target, const Opcode *opcode) {
+    bool has_scope = opcode->unit == UNIT_GLOBAL || (opcode->unit == UNIT_BUFFER && target->family >= GFX942 && target->family <= GFX950);
+    return !opcode->source_count && opcode->unit != UNIT_LDS_DIRECT && !has_scope;
+}
+
+static bool probe_is_valid(const Target *target, const Inst *inst) {
+    Bits bits = inst_format(target, inst)->controls[CONTROL_PROBE];
+    bits.width = inst_opcode(inst)->syntax == SYNTAX_PREFETCH ? 5 : (target->family >= GFX12 ? 6 : bits.width);
+    return target->family < GFX11 || !(inst->control & ~bits_mask(bits));
+}
+
 static bool memory_controls_are_valid(const Target *target, const Inst *inst) {
     const Opcode *opcode = inst_opcode(inst);
     if (opcode->unit == UNIT_DS)
-        return !(opcode->traits & (inst->form & FORM_GDS ? NO_GDS : ONLY_GDS));
-    if (inst_control(target, inst, CONTROL_LDS) && !fills_lds_validly(target, inst))
+        return inst->form & FORM_GDS ? opcode->traits & ONLY_GDS || (!(opcode->traits & NO_GDS) && !target_in(target, FROM(GFX90A) & UP_TO(GFX950))) : !(opcode->traits & ONLY_GDS);
+    if (opcode->unit == UNIT_IMAGE)
+        return image_controls_are_valid(target, inst);
+    if (opcode->unit == UNIT_SMEM && opcode->traits & IS_CACHE_CONTROL && opcode->source_count)
+        return probe_is_valid(target, inst);
+    
+    if (opcode->traits & IS_FLOAT_ATOMIC && inst->dest_count && target->family == GFX908)
+        return false;
+    if (has_no_controls(target, opcode))
+        return !inst->control && (opcode->unit != UNIT_SMEM || target->family >= GFX10_1 || inst->encoding == ENCODING_SMEM_REGISTER);
+    if (opcode->unit == UNIT_BUFFER && opcode->traits & RETURNS_ON_REQUEST && target->family < GFX11 && inst_control(target, inst, CONTROL_DLC))
+        return false;
+    if (inst_control(target, inst, CONTROL_LDS) ? !fills_lds_validly(target, inst) : inst->op == OP_buffer_store_lds_dword)
         return false;
     bool has_vector_offset = inst_control(target, inst, CONTROL_OFFEN) || inst_control(target, inst, CONTROL_IDXEN);
     if (has_vector_offset && (opcode->source_count < 3 || inst_control(target, inst, CONTROL_ADDR64)))
@@ -150,6 +221,8 @@ static bool memory_controls_are_valid(const Target *target, const Inst *inst) {
 }
 
 bool controls_are_valid(const Target *target, const Inst *inst) {
+    if (inst->form & FORM_DUAL)
+        return !inst->control || inst->second_op == OP_v_bitop2_b32;
     if (inst_unit(inst) == UNIT_VALU)
         return alu_controls_are_valid(target, inst_format(target, inst), inst);
     return memory_controls_are_valid(target, inst);

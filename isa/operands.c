@@ -76,7 +76,7 @@ static unsigned shape_image_address(const Target *target, const Format *format, 
     inst->size = (uint8_t)(inst->size + 4 * nsa_words);
     bool is_ray = opcode->traits & IS_BVH && target->family >= GFX11 && fields > 1;
     unsigned count = is_ray ? ray_parts(target, inst) : (words < fields ? words : fields);
-    if (target->family < GFX11 && fields > 1 && words > fields)
+    if (nsa_words && (words + 3 < fields || words == 1 || (target->family < GFX11 && words > fields)))
         return 0;
     for (unsigned part = 0; part < count; part++) {
         unsigned plain_words = part + 1 < count ? 1 : words - part;

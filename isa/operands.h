@@ -12,7 +12,7 @@ bool shape_operands(const Target *target, Inst *inst);
 void complete_operands(const Target *target, Inst *inst);
 
 // The OperandModifier bits that the slot can have in this format.
-unsigned slot_modifiers(const Format *format, const Opcode *opcode, const Slot *slot);
+unsigned slot_modifiers(const Target *target, const Format *format, const Opcode *opcode, const Slot *slot);
 
 // Whether LLVM gives the opcode an op_sel in VOP3 on this target.
 bool opcode_has_op_sel(const Target *target, const Opcode *opcode);

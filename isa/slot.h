@@ -72,7 +72,7 @@ typedef struct Slot {
 enum { MAX_SLOTS = 6 };
 
 // The parts of an image address.
-enum { WITH_COORDINATES = 1, WITH_LEVEL = 2, WITH_GRADIENTS = 4, WITH_SHORT_GRADIENTS = 8, GATHERS = 16 };
+enum { WITH_COORDINATES = 1, WITH_LEVEL = 2, WITH_GRADIENTS = 4, WITH_SHORT_GRADIENTS = 8, GATHERS = 16, WITHOUT_D16 = 32 };
 
 // Opcode numbers are unique within a space. Each space starts where the one before it ends.
 typedef enum Space {
@@ -120,6 +120,7 @@ typedef enum Syntax {
     SYNTAX_HALF_ATTRIBUTE,
     SYNTAX_PERMUTE,
     SYNTAX_LANE_SWAP,
+    SYNTAX_NO_SUFFIX,
     SYNTAX_MIX,
     SYNTAX_TRUTH_TABLE,
     SYNTAX_SOURCE_BYTE,

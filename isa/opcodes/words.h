@@ -76,6 +76,7 @@ enum {
 enum {
     NEG_HIGH_AB = 0x3,
     NEG_HIGH_C = 0x4,
+    OP_SEL_A = 0x8,
     OP_SEL_AB = 0x18,
     OP_SEL_C = 0x20,
     OP_SEL_CD = 0x60,
@@ -87,9 +88,8 @@ enum {
     ALL_SIGNS = NEG_AB | NEG_HIGH_AB | SIGNS_OF_C,
     ALL_OP_SELS = OP_SEL_AB | OP_SEL_CD | OP_SEL_HIGH_AB,
     TRUTH_TABLE = ALL_SIGNS | OP_SEL_HIGH_AB,
-    INDEX_KEY = 0x8,
     REUSE = OP_SEL_CD,
-    SCALE_CONTROLS = NEG_AB | NEG_HIGH_AB | INDEX_KEY | REUSE | OP_SEL_HIGH_AB,
+    SCALE_CONTROLS = NEG_AB | NEG_HIGH_AB | OP_SEL_A | REUSE | OP_SEL_HIGH_AB,
 };
 
 #endif

@@ -59,7 +59,10 @@ static Classes scalar_operand(const Operand *operand) {
 
 static Classes operand_classes(const Inst *inst) {
     Classes classes = 0;
-    for (unsigned index = 0; index < inst->operand_count; index++) {
+    // Of the implicit operands, only these matter.
+    unsigned count = inst_has(inst, READS_VCC | WRITES_EXEC | WRITES_M0) ? inst->operand_count
+                                                                         : inst->dest_count + inst->source_count;
+    for (unsigned index = 0; index < count; index++) {
         const Operand *operand = &inst->operands[index];
         if (operand->kind == OPERAND_SPECIAL)
             classes |= special_source(operand->reg);
@@ -192,7 +195,8 @@ static Classes vmem_classes(const Inst *inst) {
 Classes hazard_classes(const Target *target, const Inst *inst) {
     if (inst->op == OP_none)
         return 0;
-    Classes operands = operand_classes(inst);
+    // No rule of gfx10.3 looks at operands.
+    Classes operands = target->family == GFX10_3 ? 0 : operand_classes(inst);
     Classes classes = C_ANY | (operands & OF_ANY_UNIT);
     switch (inst_unit(inst)) {
     case UNIT_VALU:

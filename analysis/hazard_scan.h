@@ -34,15 +34,19 @@ void hazard_scan_open(HazardScan *scan, Arena *arena, const Code *code, const Cf
 // After the instruction has been changed.
 void hazard_scan_update(HazardScan *scan, uint32_t index, Classes classes);
 
-// Whether the rule holds on the target, and the function has what it takes to break it.
-bool hazard_scan_concerns(const HazardScan *scan, const HazardRule *rule);
-
 static inline bool hazard_scan_reaches(const HazardScan *scan, uint32_t index) {
     return scan->cfg->blocks[scan->cfg->block_of[index]].rank != NO_INDEX;
 }
 
 static inline bool rule_sees_outside(const HazardScan *scan, const HazardRule *rule) {
     return scan->scope == HAZARDS_POSSIBLE && rule->producer && !(rule->flags & RULE_LOCAL);
+}
+
+// Whether the function has what it takes to break the rule.
+static inline bool hazard_scan_concerns(const HazardScan *scan, const HazardRule *rule) {
+    bool has_producer = !rule->producer || (scan->seen & rule->producer), has_consumer = scan->seen & rule->consumer;
+    bool meets_outside = !scan->code->is_kernel || (scan->seen & C_LEAVES);
+    return (has_producer && has_consumer) || (meets_outside && rule_sees_outside(scan, rule));
 }
 
 // ---- hazard_walk.c

@@ -9,6 +9,7 @@ typedef struct Walker {
     const Walk *walk;
     Classes counted;
     unsigned idle_steps;
+    bool ignores_caller;
 } Walker;
 
 Classes measure_classes(Measure measure) {
@@ -85,7 +86,7 @@ static void back_through(Walker *walker, const Block *block, uint32_t end, uint3
         if (!pass_over(walker, index, &distance))
             return;
     }
-    if (block->is_entry && !scan->code->is_kernel)
+    if (block->is_entry && !scan->code->is_kernel && !walker->ignores_caller)
         meet_unknown_code(walker, distance);
     for (uint32_t edge = 0; edge < block->predecessor_count; edge++)
         queue_block(scan, block->predecessors[edge], distance);
@@ -93,11 +94,18 @@ static void back_through(Walker *walker, const Block *block, uint32_t end, uint3
 
 static Walker start_walk(HazardScan *scan, const Walk *walk) {
     scan->walk_count++;
-    return (Walker){scan, walk, measure_classes(walk->measure), 0};
+    return (Walker){scan, walk, .counted = measure_classes(walk->measure)};
+}
+
+// A caller cannot count on the length of its callee, so it keeps its own instructions far enough apart.
+static bool returns_to_caller(const Code *code, uint32_t index) {
+    enum { RETURN_ADDRESS = REG_S0 + 30 };
+    return code->sites[index].flow == FLOW_RETURN && inst_accesses(&code->insts[index], ACCESS_READ, RETURN_ADDRESS, 1);
 }
 
 static void walk_back(HazardScan *scan, const Walk *walk, uint32_t index, bool from_outside) {
     Walker walker = start_walk(scan, walk);
+    walker.ignores_caller = from_outside && returns_to_caller(scan->code, index);
     back_through(&walker, &scan->cfg->blocks[scan->cfg->block_of[index]], index + from_outside, 0, from_outside);
     while (scan->pending.count) {
         Visit next = scan->pending.items[--scan->pending.count];

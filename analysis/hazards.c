@@ -31,14 +31,6 @@ void hazard_scan_open(HazardScan *scan, Arena *arena, const Code *code, const Cf
         set_classes(scan, index, hazard_classes(&code->target, &code->insts[index]));
 }
 
-bool hazard_scan_concerns(const HazardScan *scan, const HazardRule *rule) {
-    if (!hazard_rule_holds(rule, &scan->code->target, scan->scope))
-        return false;
-    if (rule_sees_outside(scan, rule) && (!scan->code->is_kernel || (scan->seen & C_LEAVES)))
-        return true;
-    return (scan->seen & rule->consumer) && (!rule->producer || (scan->seen & rule->producer));
-}
-
 static int order(uint32_t first, uint32_t second) { return (first > second) - (first < second); }
 
 static int by_place(const void *first, const void *second) {
@@ -49,37 +41,66 @@ static int by_place(const void *first, const void *second) {
     return result ? result : strcmp(a->rule, b->rule);
 }
 
-// Most consumers have a whole window of their own block before them, with no producer in it, and need no walk.
-static bool is_plainly_safe(const HazardScan *scan, const HazardRule *rule, uint32_t index) {
-    if (rule->measure != IN_WAIT_STATES || !rule->producer ||
-        index - scan->cfg->blocks[scan->cfg->block_of[index]].first < rule->window)
-        return false;
-    Classes any = 0, all = C_ANY;
-    for (uint32_t before = index - rule->window; before < index; before++) {
-        any |= scan->classes[before];
-        all &= scan->classes[before];
-    }
-    return all && !(any & (rule->producer | C_LEAVES)) && !(scan->classes[index] & C_LEAVES);
+static bool producers_are_rarer(const HazardScan *scan, const HazardRule *rule) {
+    enum { SAMPLING_STRIDE = 7 };
+    int64_t excess = 0;
+    for (uint32_t index = 0; index < scan->code->count; index += SAMPLING_STRIDE)
+        excess += ((scan->classes[index] & rule->consumer) != 0) -
+                  ((scan->classes[index] & (rule->producer | C_LEAVES)) != 0);
+    return excess > 0;
 }
 
-static void list_windows(HazardScan *scan, const HazardRule *rule, HazardList *list) {
-    Classes places = rule->consumer | C_LEAVES;
+// Adds to `visits` the places in the window after each producer, entry and call. False if some are too far to find.
+static bool visit_places_at_risk(HazardScan *scan, const HazardRule *rule) {
+    Walk walk = walk_for(rule, rule->consumer | C_LEAVES, 0);
     for (uint32_t index = 0; index < scan->code->count; index++)
-        if ((scan->classes[index] & places) && !is_plainly_safe(scan, rule, index) && hazard_scan_reaches(scan, index))
+        if ((scan->classes[index] & (rule->producer | C_LEAVES)) && hazard_scan_reaches(scan, index)) {
+            *PUSH(scan->arena, &scan->visits) = (Visit){index, 0};
+            hazard_walk_on(scan, &walk, index);
+        }
+    for (const Block *block = scan->cfg->blocks; !scan->code->is_kernel && block < scan->cfg->blocks + scan->cfg->count;
+         block++)
+        if (block->is_entry) {
+            *PUSH(scan->arena, &scan->visits) = (Visit){block->first, 0};
+            hazard_walk_on(scan, &walk, block->first);
+        }
+    for (size_t index = 0; index < scan->visits.count; index++)
+        if (scan->visits.items[index].index == NO_INDEX)
+            return false;
+    return true;
+}
+
+// `looked_at` holds, for each instruction, the last rule that was tried there.
+static void list_windows(HazardScan *scan, const HazardRule *rule, uint8_t *looked_at, HazardList *list) {
+    uint8_t number = (uint8_t)(rule - hazard_rules + 1);
+    if (rule->producer && rule->measure == IN_WAIT_STATES && producers_are_rarer(scan, rule) &&
+        visit_places_at_risk(scan, rule)) {
+        while (scan->visits.count) {
+            uint32_t index = scan->visits.items[--scan->visits.count].index;
+            if (looked_at[index] != number)
+                hazard_window_at(scan, rule, index, list);
+            looked_at[index] = number;
+        }
+        return;
+    }
+    scan->visits.count = 0;
+    for (uint32_t index = 0; index < scan->code->count; index++)
+        if ((scan->classes[index] & (rule->consumer | C_LEAVES)) && hazard_scan_reaches(scan, index))
             hazard_window_at(scan, rule, index, list);
 }
 
 HazardList hazards_list(Arena *arena, const Code *code, const Cfg *cfg, HazardScope scope) {
     HazardScan scan;
     HazardList list = {0};
+    uint8_t *looked_at = NEW(arena, uint8_t, code->count);
     hazard_scan_open(&scan, arena, code, cfg, scope);
     for (const HazardRule *rule = hazard_rules; rule < hazard_rules + hazard_rule_count; rule++) {
-        if (!hazard_scan_concerns(&scan, rule))
+        if (!hazard_rule_holds(rule, &code->target, scope) || !hazard_scan_concerns(&scan, rule))
             continue;
         if (rule->latch)
             hazard_latch_list(&scan, rule, &list);
         else
-            list_windows(&scan, rule, &list);
+            list_windows(&scan, rule, looked_at, &list);
     }
     if (list.count > 1)
         qsort(list.items, list.count, sizeof *list.items, by_place);

@@ -6,7 +6,7 @@
 #include "isa/build.h"
 
 // A count that still grows at a loop's header after this many rounds is taken to grow without end.
-enum { ROUNDS_BEFORE_WIDENING = 4 };
+enum { ROUNDS_BEFORE_WIDENING = 2 };
 
 // A wait, with what the operations since the last one have added to the counters. Each block ends with one that asks
 // for nothing, so that the fixed point needs to look at no instruction.

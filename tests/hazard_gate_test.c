@@ -86,6 +86,8 @@ static const EditCase edit_cases[] = {
     {NULL, "gfx900", SALU4 " | -" SALU " | " LOAD " | " SALU4 RETURN},
     {NULL, "gfx900", SALU2 " | " SALU " | -" SALU " | " LOAD END},
     {NULL, "gfx900", "s_waitcnt 0 | -" SALU " | " VALU " | " VALU " | " VALU " | -" VALU " | " VALU RETURN},
+    {NULL, "gfx900", "s_waitcnt 0 | -" SALU RETURN},
+    {"valu-sgpr-vmem", "gfx900", "s_waitcnt 0 | -" SALU " | s_setpc_b64 s[4:5]"},
     {"valu-sgpr-vmem", "gfx900", CALL " | -" SALU " | " LOAD END},
     {"valu-sgpr-vmem", "gfx900", WRITE_S0 " | -" SALU " | " CALL END},
     {"valu-sgpr-vmem", "gfx900", SALU4 " | " WRITE_S0 " | " SALU2 " | " SALU " | -" SALU RETURN},

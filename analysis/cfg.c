@@ -25,8 +25,7 @@ static void find_blocks(Arena *arena, const Code *code, Cfg *cfg) {
         while (end < code->count && cfg->block_of[end] == number)
             end++;
         Block *block = &cfg->blocks[number];
-        *block = (Block){
-            .first = first, .end = end, .rank = NO_INDEX, .dominator = NO_INDEX, .loop = NO_INDEX, .outer = NO_INDEX};
+        *block = (Block){.first = first, .end = end, .rank = NO_INDEX, .loop = NO_INDEX, .outer = NO_INDEX};
         block->is_entry = first == 0 || (code->sites[first].flags & SITE_ENTRY);
         const Site *last = &code->sites[end - 1];
         if (flow_continues((Flow)last->flow) && end < code->count)
@@ -188,44 +187,10 @@ static void order_blocks(Arena *arena, Cfg *cfg, const Search *found, const uint
     }
 }
 
-static uint32_t common_dominator(const Cfg *cfg, uint32_t first, uint32_t second) {
-    while (first != second && first != NO_INDEX && second != NO_INDEX) {
-        if (cfg->blocks[first].rank > cfg->blocks[second].rank)
-            first = cfg->blocks[first].dominator;
-        else
-            second = cfg->blocks[second].dominator;
-    }
-    return first == second ? first : NO_INDEX;
-}
-
-static void find_dominators(Cfg *cfg) {
-    bool irreducible = false;
-    for (bool changed = true, first_sweep = true; changed; first_sweep = false) {
-        changed = false;
-        for (uint32_t rank = 0; rank < cfg->reachable_count; rank++) {
-            Block *block = &cfg->blocks[cfg->order[rank]];
-            irreducible |= block->is_irreducible;
-            uint32_t dominator = NO_INDEX;
-            bool any = block->is_entry;
-            // Latest first: a long chain of exits to one block is then walked once.
-            for (uint32_t edge = block->predecessor_count; edge--;) {
-                uint32_t source = block->predecessors[edge];
-                if (first_sweep && cfg->blocks[source].rank >= rank)
-                    continue;
-                dominator = any ? common_dominator(cfg, dominator, source) : source;
-                any = true;
-            }
-            changed |= irreducible && dominator != block->dominator;
-            block->dominator = dominator;
-        }
-    }
-}
-
 void cfg_build(Arena *arena, const Code *code, Cfg *cfg) {
     *cfg = (Cfg){0};
     find_blocks(arena, code, cfg);
     Search found = search(arena, cfg);
     link_predecessors(arena, cfg, &found);
     order_blocks(arena, cfg, &found, find_loops(arena, cfg, &found));
-    find_dominators(cfg);
 }

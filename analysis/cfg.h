@@ -1,4 +1,4 @@
-// Basic blocks, their order, dominators and loops.
+// Basic blocks, their order and loops.
 #ifndef ANALYSIS_CFG_H
 #define ANALYSIS_CFG_H
 
@@ -12,12 +12,11 @@ typedef struct Block {
     uint32_t successor_count;
     const uint32_t *predecessors; // reachable ones only, once for each edge
     uint32_t predecessor_count;
-    uint32_t rank;      // its place in Cfg.order, or NO_INDEX if nothing reaches it
-    uint32_t dominator; // the immediate one, or NO_INDEX
-    uint32_t loop;      // the header of its innermost loop (itself, for a header), or NO_INDEX
-    uint32_t outer;     // for a header: the header of the loop around its own, or NO_INDEX
-    uint32_t depth;     // how many loops it is in
-    uint32_t loop_end;  // for a header: the rank after its loop's last block
+    uint32_t rank;     // its place in Cfg.order, or NO_INDEX if nothing reaches it
+    uint32_t loop;     // the header of its innermost loop (itself, for a header), or NO_INDEX
+    uint32_t outer;    // for a header: the header of the loop around its own, or NO_INDEX
+    uint32_t depth;    // how many loops it is in
+    uint32_t loop_end; // for a header: the rank after its loop's last block
     bool is_entry;
     bool is_header;      // an edge reaches it from a block of the same or a later rank
     bool is_irreducible; // a header whose loop can also be entered elsewhere

@@ -104,9 +104,7 @@ char *arena_format(Arena *arena, const char *format, ...) {
     return text;
 }
 
-void *arena_grow(Arena *arena, void *items, size_t count, size_t *capacity, size_t size) {
-    if (count < *capacity)
-        return items;
+void *arena_enlarge(Arena *arena, const void *items, size_t count, size_t *capacity, size_t size) {
     *capacity = count ? 2 * count : 8;
     void *larger = arena_raw(arena, *capacity, size);
     return count ? memcpy(larger, items, count * size) : larger;

@@ -38,9 +38,15 @@ __attribute__((returns_nonnull)) void *arena_zeroed(Arena *arena, size_t count, 
 __attribute__((returns_nonnull)) void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 __attribute__((format(printf, 2, 3), returns_nonnull)) char *arena_format(Arena *arena, const char *format, ...);
 
+// A copy of the `count` items with room for more.
+__attribute__((returns_nonnull)) void *arena_enlarge(Arena *arena, const void *items, size_t count, size_t *capacity,
+                                                     size_t size);
+
 // Returns `items`, moved to a larger place if `count` has reached `*capacity`.
-__attribute__((returns_nonnull)) void *arena_grow(Arena *arena, void *items, size_t count, size_t *capacity,
-                                                  size_t size);
+__attribute__((returns_nonnull)) static inline void *arena_grow(Arena *arena, void *items, size_t count,
+                                                                size_t *capacity, size_t size) {
+    return count < *capacity ? items : arena_enlarge(arena, items, count, capacity, size);
+}
 
 // Frees everything allocated since the mark, keeping the memory for reuse.
 ArenaMark arena_mark(const Arena *arena);

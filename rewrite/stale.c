@@ -1,0 +1,130 @@
+// Follows each register that an edit left without its old value, along the CFG until it is written again. The sets
+// here hold slots.
+#include "rewrite/journal.h"
+
+#include <stdlib.h>
+
+typedef struct Staleness {
+    Editor *editor;
+    RegSet *entering;     // for each block
+    uint32_t *first_loss; // for each instruction, and one past the last
+    uint32_t since[REG_COUNT];
+    uint16_t register_in[REG_COUNT]; // for each slot
+    LIST(StaleRange) ranges;
+} Staleness;
+
+static uint32_t offset_after(const Code *code, uint32_t index) {
+    return index + 1 < code->count ? code->sites[index + 1].offset : code->size;
+}
+
+static void add_range(Staleness *staleness, unsigned slot, uint32_t from, uint32_t to) {
+    if (from < to)
+        *PUSH(staleness->editor->kept, &staleness->ranges) = (StaleRange){from, to, staleness->register_in[slot]};
+}
+
+// Turns `stale` into what is stale after the instruction. With `records`, notes the ranges that end there.
+static inline void pass_over(Staleness *staleness, uint32_t index, RegSet *stale, bool records) {
+    const Code *code = staleness->editor->code;
+    const Footprints *footprints = &staleness->editor->footprints;
+    const Footprint *footprint = &footprints->of[index];
+    const uint16_t *writes = footprint_writes(footprints, footprint);
+    for (unsigned word = 0; word < footprint->write_count; word++) {
+        if (!regset_has(stale, writes[word]) || (footprint->flags & FOOT_PARTIAL))
+            continue;
+        if (records)
+            add_range(staleness, writes[word], staleness->since[writes[word]], offset_after(code, index));
+        regset_remove(stale, writes[word]);
+    }
+    for (uint32_t each = staleness->first_loss[index]; each < staleness->first_loss[index + 1]; each++) {
+        const Loss *loss = &staleness->editor->losses.items[each];
+        unsigned slot = footprints->slot[loss->reg];
+        if (loss->until != NO_INDEX && records)
+            add_range(staleness, slot, offset_after(code, index), offset_after(code, loss->until));
+        if (loss->until != NO_INDEX || regset_has(stale, slot))
+            continue;
+        regset_add(stale, slot);
+        // A deleted instruction has the address of what follows, so the range starts at its own.
+        staleness->since[slot] =
+            code->insts[index].op == OP_none ? code->sites[index].offset : offset_after(code, index);
+    }
+}
+
+static void spread(Staleness *staleness) {
+    const Cfg *cfg = &staleness->editor->cfg;
+    bool *is_settled = NEW(staleness->editor->scratch, bool, cfg->count);
+    for (bool again = true; again;) {
+        again = false;
+        for (uint32_t rank = 0; rank < cfg->reachable_count; rank++) {
+            const Block *block = &cfg->blocks[cfg->order[rank]];
+            if (is_settled[rank])
+                continue;
+            is_settled[rank] = true;
+            RegSet stale = staleness->entering[cfg->order[rank]];
+            for (uint32_t index = block->first; index < block->end; index++)
+                pass_over(staleness, index, &stale, false);
+            for (uint32_t edge = 0; edge < block->successor_count; edge++) {
+                uint32_t next = block->successors[edge];
+                if (regset_merge(&staleness->entering[next], &stale)) {
+                    is_settled[cfg->blocks[next].rank] = false;
+                    again |= cfg->blocks[next].rank <= rank;
+                }
+            }
+        }
+    }
+}
+
+// Goes from the stale registers before `offset` to those after it.
+static void switch_to(Staleness *staleness, RegSet *stale, const RegSet *next, uint32_t offset) {
+    RegSet differing;
+    for (unsigned word = 0; word < REG_SET_WORDS; word++)
+        differing.words[word] = stale->words[word] ^ next->words[word];
+    for (unsigned slot = regset_next(&differing, 0); slot < REG_COUNT; slot = regset_next(&differing, slot + 1)) {
+        if (regset_has(stale, slot))
+            add_range(staleness, slot, staleness->since[slot], offset);
+        staleness->since[slot] = offset;
+    }
+    *stale = *next;
+}
+
+static int by_index(const void *first, const void *second) {
+    const Loss *a = first;
+    const Loss *b = second;
+    return a->index != b->index ? (a->index > b->index) - (a->index < b->index) : a->reg - b->reg;
+}
+
+static int by_start(const void *first, const void *second) {
+    const StaleRange *a = first;
+    const StaleRange *b = second;
+    return a->from != b->from ? (a->from > b->from) - (a->from < b->from) : a->reg - b->reg;
+}
+
+void journal_stale_ranges(Editor *editor, FunctionPatch *patch) {
+    const Code *code = editor->code;
+    if (!editor->losses.count)
+        return;
+    qsort(editor->losses.items, editor->losses.count, sizeof(Loss), by_index);
+    Staleness staleness = {.editor = editor,
+                           .entering = NEW(editor->scratch, RegSet, editor->cfg.count),
+                           .first_loss = NEW_RAW(editor->scratch, uint32_t, code->count + 1)};
+    for (uint32_t index = 0, next = 0; index <= code->count; index++) {
+        while (next < editor->losses.count && editor->losses.items[next].index < index)
+            next++;
+        staleness.first_loss[index] = next;
+    }
+    const RegSet *named = &editor->footprints.named;
+    for (unsigned reg = regset_next(named, 0); reg < REG_COUNT; reg = regset_next(named, reg + 1))
+        staleness.register_in[editor->footprints.slot[reg]] = (uint16_t)reg;
+    spread(&staleness);
+    RegSet stale = {0};
+    for (uint32_t number = 0; number < editor->cfg.count; number++) {
+        const Block *block = &editor->cfg.blocks[number];
+        switch_to(&staleness, &stale, &staleness.entering[number], code->sites[block->first].offset);
+        for (uint32_t index = block->first; index < block->end; index++)
+            pass_over(&staleness, index, &stale, true);
+    }
+    switch_to(&staleness, &stale, &(RegSet){0}, code->size);
+    if (staleness.ranges.count)
+        qsort(staleness.ranges.items, staleness.ranges.count, sizeof(StaleRange), by_start);
+    patch->stale = staleness.ranges.items;
+    patch->stale_count = (uint32_t)staleness.ranges.count;
+}

@@ -47,6 +47,7 @@ static Classes scalar_operand(const Operand *operand) {
         classes |= when(vcc, C_VALU_WRITES_VCC | (operand->count > 1 ? C_WRITES_ALL_VCC : C_WRITES_HALF_VCC));
         classes |= when(reg_is_exec(operand->reg), C_VALU_WRITES_EXEC | C_SALU_WRITES_EXEC);
         classes |= when(operand->reg == REG_M0, C_SALU_WRITES_M0);
+        classes |= when(operand_overlaps(operand, REG_SCRATCH_BASE, 2), C_WRITES_SCRATCH_BASE);
     }
     if ((operand->access & ACCESS_READ) && (vcc || !(operand->access & ACCESS_IMPLICIT))) {
         classes |= C_VALU_READS_SGPR | when(operand->role == ROLE_LANE_SELECT, C_LANE_SELECT);
@@ -184,12 +185,11 @@ static Classes scalar_classes(const Target *target, const Inst *inst) {
 
 static Classes vmem_classes(const Inst *inst) {
     return C_VMEM | when(inst_has(inst, IS_FLOAT_ATOMIC), C_FLOAT_ATOMIC) |
-           when((inst->form & FORM_TO_LDS) || inst_has(inst, IS_ADDTID), C_M0_ADDRESS) |
-           when((inst->form & FORM_NSA) && inst->size >= 16, C_LONG_NSA) |
-           when(inst_unit(inst) == UNIT_BUFFER && (inst->immediate & 6), C_UNALIGNED_BUFFER);
+           when((inst->form & FORM_TO_LDS) || inst_has(inst, IS_ADDTID), C_M0_ADDRESS);
 }
 
-#define OF_ANY_UNIT (C_WRITES_VGPR | C_WRITES_HALF_VCC | C_WRITES_ALL_VCC | C_READS_VCCZ | C_READS_SCRATCH_BASE)
+#define OF_ANY_UNIT                                                                                                    \
+    (C_WRITES_VGPR | C_WRITES_HALF_VCC | C_WRITES_ALL_VCC | C_READS_VCCZ | C_READS_SCRATCH_BASE | C_WRITES_SCRATCH_BASE)
 #define OF_SALU (C_SALU_WRITES_SGPR | C_SALU_WRITES_M0 | C_SALU_WRITES_EXEC)
 
 Classes hazard_classes(const Target *target, const Inst *inst) {

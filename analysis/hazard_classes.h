@@ -57,25 +57,24 @@ typedef uint64_t Classes;
 #define C_LDS_DIRECT CLASS(44)
 #define C_WIDE_STORE CLASS(45)
 #define C_FLOAT_ATOMIC CLASS(46)
-#define C_LONG_NSA CLASS(47)
-#define C_UNALIGNED_BUFFER CLASS(48)
 
-#define C_WRITES_VGPR CLASS(49)
-#define C_WRITES_HALF_VCC CLASS(50)
-#define C_WRITES_ALL_VCC CLASS(51)
-#define C_M0_MESSAGE CLASS(52) // sendmsg, GDS, ttracedata
-#define C_M0_ADDRESS CLASS(53) // s_movrel, interpolation, addtid, LDS DMA, lds_direct
-#define C_READS_SCRATCH_BASE CLASS(54)
+#define C_WRITES_SCRATCH_BASE CLASS(47)
+#define C_WRITES_VGPR CLASS(48)
+#define C_WRITES_HALF_VCC CLASS(49)
+#define C_WRITES_ALL_VCC CLASS(50)
+#define C_M0_MESSAGE CLASS(51) // sendmsg, GDS, ttracedata
+#define C_M0_ADDRESS CLASS(52) // s_movrel, interpolation, addtid, LDS DMA, lds_direct
+#define C_READS_SCRATCH_BASE CLASS(53)
 
-#define C_WAIT CLASS(55)
-#define C_WAIT_ALL CLASS(56)     // an s_waitcnt of all zeros
-#define C_WAIT_LGKM CLASS(57)    // this and the rest: until the counter is 0
-#define C_WAIT_STORES CLASS(58)  // vscnt
-#define C_WAIT_VA_VDST CLASS(59) // VALU writes of VGPRs
-#define C_WAIT_VM_VSRC CLASS(60) // memory reads of registers
-#define C_WAIT_SA_SDST CLASS(61) // SALU writes of SGPRs
-#define C_WAIT_VA_SDST CLASS(62) // VALU writes of SGPRs
-#define C_WAIT_VA_VCC CLASS(63)  // VALU writes of VCC
+#define C_WAIT CLASS(54)
+#define C_WAIT_ALL CLASS(55)     // an s_waitcnt of all zeros
+#define C_WAIT_LGKM CLASS(56)    // this and the rest: until the counter is 0
+#define C_WAIT_STORES CLASS(57)  // vscnt
+#define C_WAIT_VA_VDST CLASS(58) // VALU writes of VGPRs
+#define C_WAIT_VM_VSRC CLASS(59) // memory reads of registers
+#define C_WAIT_SA_SDST CLASS(60) // SALU writes of SGPRs
+#define C_WAIT_VA_SDST CLASS(61) // VALU writes of SGPRs
+#define C_WAIT_VA_VCC CLASS(62)  // VALU writes of VCC
 
 #define C_MEMORY (C_VMEM | C_DS | C_EXPORT)
 
@@ -84,6 +83,9 @@ typedef uint64_t Classes;
 
 // All but C_LEAVES, which depends on the place.
 Classes hazard_classes(const Target *target, const Inst *inst);
+
+// The two SGPRs from which the flat scratch base is forwarded.
+enum { REG_SCRATCH_BASE = REG_S0 + 102 };
 
 enum { HWREG_MODE = 1, HWREG_TRAP_STATUS = 3, HWREG_SCRATCH_LOW = 20, HWREG_SCRATCH_HIGH = 21 };
 

@@ -175,6 +175,11 @@ static bool cannot_replay(const Pair *pair) {
             clobbers(pair, first, first) || clobbers(pair, second, second));
 }
 
+static bool follows_long_nsa(const Pair *pair) {
+    return (pair->producer->form & FORM_NSA) && pair->producer->size >= 16 &&
+           inst_unit(pair->consumer) == UNIT_BUFFER && (pair->consumer->immediate & 6);
+}
+
 static unsigned lds_direct_count(const Pair *pair) {
     return inst_control(pair->target, pair->consumer, CONTROL_WAIT_VDST);
 }
@@ -182,10 +187,10 @@ static unsigned lds_direct_count(const Pair *pair) {
 static bool lds_direct_counts(const Pair *pair) { return lds_direct_count(pair) && overwrites_operand(pair); }
 
 static bool writes_scratch_base(const Pair *pair) {
-    enum { SCRATCH_BASE = REG_S0 + 102 };
+
     for (unsigned half = 0; half < 2; half++)
         if (reads_scratch_base(pair->consumer, half) &&
-            inst_accesses(pair->producer, ACCESS_WRITE, SCRATCH_BASE + half, 1))
+            inst_accesses(pair->producer, ACCESS_WRITE, REG_SCRATCH_BASE + half, 1))
             return true;
     return false;
 }
@@ -268,10 +273,10 @@ const HazardRule hazard_rules[] = {
 
     // CDNA
     {"valu-exec-mfma", SPAN(GFX908, GFX950), C_VALU_WRITES_EXEC, C_MATRIX, 4,
-     "starts just after a VALU has written EXEC", .flags = RULE_MATRIX},
+     "starts just after a VALU has written EXEC", .flags = RULE_RARE},
     {"valu-mfma", SPAN(GFX908, GFX950), C_VALU_WRITES_VGPR, C_MATRIX, 2,
      "reads a register that a VALU has just written", .not_producer = C_MATRIX, .need = valu_mfma_need,
-     .flags = RULE_MATRIX},
+     .flags = RULE_RARE},
     {"valu-exec-agpr-write", ONLY(GFX908), C_VALU_WRITES_EXEC, C_AGPR_WRITE, 4,
      .what = "writes an AGPR just after a VALU has written EXEC"},
     {"valu-agpr-write", ONLY(GFX908), C_VALU_WRITES_VGPR, C_AGPR_WRITE, 2,
@@ -285,21 +290,21 @@ const HazardRule hazard_rules[] = {
      .not_producer = C_AGPR_READ, .confirm = agpr_move_is_between},
     {"cdna1-mfma-result", ONLY(GFX908), C_MATRIX, C_MATRIX | C_AGPR_READ | C_AGPR_WRITE, 18,
      "meets the result of an MFMA that has not finished", .applies = touches_result, .need = first_mfma_result_need,
-     .flags = RULE_MATRIX | RULE_SUPERSEDED},
+     .flags = RULE_RARE | RULE_SUPERSEDED},
     {"cdna1-mfma-accumulator", ONLY(GFX908), C_MATRIX, C_AGPR_WRITE, 13,
      "overwrites an accumulator that an MFMA has yet to read", .need = first_mfma_accumulator_need,
-     .flags = RULE_MATRIX},
+     .flags = RULE_RARE},
     {"mfma-result", CDNA2_UP, C_MATRIX, C_VALU | C_MEMORY, 20,
      "meets the result of an MFMA that has not finished", .not_consumer = C_MATRIX, .applies = touches_result,
-     .need = mfma_result_need, .flags = RULE_MATRIX | RULE_SUPERSEDED},
+     .need = mfma_result_need, .flags = RULE_RARE | RULE_SUPERSEDED},
     {"mfma-chain", CDNA2_UP, C_MATRIX, C_MATRIX, 20,
      "reads the result of an MFMA that has not finished", .applies = reads_vector, .need = mfma_chain_need,
-     .flags = RULE_MATRIX | RULE_SUPERSEDED},
+     .flags = RULE_RARE | RULE_SUPERSEDED},
     {"mfma-accumulator", CDNA2_UP, C_MATRIX, C_WRITES_VGPR, 15,
      "overwrites an accumulator that an MFMA has yet to read", .not_producer = C_DGEMM, .not_consumer = C_MATRIX,
-     .need = mfma_accumulator_need, .flags = RULE_MATRIX},
+     .need = mfma_accumulator_need, .flags = RULE_RARE},
     {"dgemm-fma", CDNA2_UP, C_DGEMM, C_FMA_64, 2,
-     "starts just after an f64 MFMA", .flags = RULE_MATRIX},
+     "starts just after an f64 MFMA", .flags = RULE_RARE},
     {"valu-dgemm-memory", ONLY(GFX90A), C_VALU_WRITES_VGPR, C_MEMORY, 2,
      "reads a VALU's result with only an f64 MFMA in between", .applies = reads_vector, .flags = RULE_LOCAL,
      .confirm = dgemm_is_between},
@@ -330,8 +335,8 @@ const HazardRule hazard_rules[] = {
      .what = "swaps lanes just after a VALU has written EXEC"},
 
     // gfx10
-    {"nsa-buffer", ONLY(GFX10_1), C_LONG_NSA, C_UNALIGNED_BUFFER, 1,
-     .what = "has bit 1 or 2 of its offset set and follows a long NSA instruction"},
+    {"nsa-buffer", ONLY(GFX10_1), C_VMEM, C_VMEM, 1,
+     "has bit 1 or 2 of its offset set and follows a long NSA instruction", .applies = follows_long_nsa},
     {"atomic-denorm-mode", SPAN(GFX10_1, GFX10_3), C_FLOAT_ATOMIC, C_MODE_USER, 3,
      "changes the denormal mode just after a floating-point atomic", .ender = C_VALU | C_WAIT,
      .applies = sets_denormals},
@@ -367,15 +372,16 @@ const HazardRule hazard_rules[] = {
      "reads an SGPR that was rewritten just after a VALU had read it as a mask", .flags = RULE_WAVE64 | RULE_CAUTIOUS,
      .latch = &old_mask_write_latch, .guard = "s_waitcnt_depctr depctr_sa_sdst(0)"},
     {"wmma-chain", RDNA3_UP, C_MATRIX, C_MATRIX, 1,
-     "multiplies the result of the WMMA just before it", IN_VALUS, RULE_MATRIX, .applies = wmma_feeds_factor},
+     "multiplies the result of the WMMA just before it", IN_VALUS, RULE_RARE, .applies = wmma_feeds_factor},
     {"valu-lds-direct", RDNA3_UP, C_VALU, C_LDS_DIRECT, 15,
-     "overwrites a VGPR that a VALU may still use", IN_VALUS, .ender = DRAINS_VALUS,
+     "overwrites a VGPR that a VALU may still use", IN_VALUS, RULE_RARE, .ender = DRAINS_VALUS,
      .applies = overwrites_operand, .need = lds_direct_count, .guard = "a lower count of VALUs in its wait field"},
     {"trans-lds-direct", RDNA3_UP, C_VALU, C_LDS_DIRECT, 15,
-     "counts VALUs, which a transcendental can overtake", IN_VALUS, .ender = DRAINS_VALUS,
+     "counts VALUs, which a transcendental can overtake", IN_VALUS, RULE_RARE, .ender = DRAINS_VALUS,
      .applies = lds_direct_counts, .confirm = transcendental_is_near, .guard = "a count of 0 in its wait field"},
     {"memory-lds-direct", RDNA3_UP, C_VMEM | C_DS, C_LDS_DIRECT, 1,
-     "overwrites a VGPR that a memory instruction may still use", IN_VALUS, .not_consumer = C_WAIT_VM_VSRC,
+     "overwrites a VGPR that a memory instruction may still use", IN_VALUS, RULE_RARE,
+     .not_consumer = C_WAIT_VM_VSRC,
      .ender = C_EXPORT | C_WAIT_ALL | C_WAIT_VM_VSRC, .applies = overwrites_operand, .guard = "a wait for vm_vsrc(0)"},
     {"deallocate-vgprs", SPAN(GFX11, GFX12), C_ANY, C_NEEDS_PREFIX, 1,
      "frees the VGPRs without an s_nop before it", .not_producer = C_S_NOP, .not_consumer = C_GETREG,
@@ -389,12 +395,12 @@ const HazardRule hazard_rules[] = {
      "reads the result, or overwrites a source, of a transcendental that still runs", IN_VALUS,
      .not_consumer = C_TRANS, .applies = races_transcendental},
     {"wmma-coexecution-chain", ONLY(GFX12_5), C_MATRIX, C_MATRIX, 9,
-     "multiplies the result of a WMMA that still runs", IN_VALUS, RULE_MATRIX, .applies = wmma_feeds_factor,
+     "multiplies the result of a WMMA that still runs", IN_VALUS, RULE_RARE, .applies = wmma_feeds_factor,
      .need = wmma_chain_need},
     {"wmma-coexecution", ONLY(GFX12_5), C_MATRIX, C_VALU, 8,
-     "meets the result, or overwrites a source, of a WMMA that still runs", IN_VALUS, RULE_MATRIX,
+     "meets the result, or overwrites a source, of a WMMA that still runs", IN_VALUS, RULE_RARE,
      .not_consumer = C_MATRIX, .need = wmma_valu_need},
-    {"scratch-base", ONLY(GFX12_5), C_WRITES_SGPR, C_READS_SCRATCH_BASE, 10,
+    {"scratch-base", ONLY(GFX12_5), C_WRITES_SCRATCH_BASE, C_READS_SCRATCH_BASE, 10,
      "reads the flat scratch base just after s102 or s103 has been written", IN_SGPR_WRITES,
      .ender = C_WAIT_SA_SDST, .applies = writes_scratch_base, .guard = "s_wait_alu depctr_sa_sdst(0) depctr_va_sdst(0)"},
     {"setreg-mode", ONLY(GFX12_5), C_ANY, C_SETREG, 2,
@@ -417,6 +423,6 @@ const HazardRule *hazard_rule_named(const char *name) {
 
 bool hazard_rule_holds(const HazardRule *rule, const Target *target, HazardScope scope) {
     unsigned absent = (scope == HAZARDS_CERTAIN ? RULE_CAUTIOUS : 0) | (target->wave_size == 64 ? 0 : RULE_WAVE64) |
-                      (target->xnack ? 0 : RULE_XNACK) | (target->lacks_matrix_code ? RULE_MATRIX : 0);
+                      (target->xnack ? 0 : RULE_XNACK) | (target->lacks_matrix_code ? RULE_RARE : 0);
     return (rule->families & ONLY(target->family)) && !(rule->flags & absent);
 }

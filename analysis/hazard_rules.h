@@ -20,7 +20,7 @@ typedef enum Measure {
 typedef enum RuleFlag {
     RULE_CAUTIOUS = 1,    // compilers do not keep it, so it is no finding; edits keep it all the same
     RULE_LOCAL = 2,       // a call or a return ends it
-    RULE_MATRIX = 4,      // it needs matrix instructions in the code object
+    RULE_RARE = 4,        // it needs a matrix or LDS-direct instruction in the code object
     RULE_WAVE64 = 8,      // it holds in that wave size only
     RULE_XNACK = 16,      // it holds where XNACK may be on
     RULE_SUPERSEDED = 32, // a later producer of the same registers takes over, as far as findings go

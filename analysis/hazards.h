@@ -19,6 +19,12 @@ typedef enum HazardScope {
     HAZARDS_POSSIBLE, // by every rule, and whatever unknown callers and callees may do
 } HazardScope;
 
+typedef struct CodeObject CodeObject;
+
+// The object's target, with what can be said of all the callers and callees in it. Without this, the longest windows
+// are kept open at every entry, call and return.
+Target hazards_target(const CodeObject *object);
+
 // The length of an old image address is not in the instruction.
 static inline uint8_t words_read(const Operand *operand, HazardScope scope) {
     return scope == HAZARDS_CERTAIN && (operand->access & ACCESS_AT_MOST) ? 1 : operand->count;

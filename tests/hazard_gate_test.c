@@ -1,5 +1,6 @@
 // Which edits the gate lets through, and that its local answer is the whole function's.
 #include "analysis/hazard_rules.h"
+#include "elf/object.h"
 #include "tests/hazard_cases.h"
 #include "tests/support/support.h"
 
@@ -95,6 +96,9 @@ static const EditCase edit_cases[] = {
     {"valu-sgpr-vmem", "gfx900", SALU " | " LOAD " => buffer_load_dword v1, off, s[4:7], 0" RETURN},
     {"mfma-result", "gfx942", SALU4 " | " SALU4 " | -" SALU " | " READ_V0 RETURN},
     {NULL, "gfx942:no-matrix", SALU4 " | " SALU4 " | -" SALU " | " READ_V0 " | " SALU4 RETURN},
+    {"valu-lds-direct", "gfx1201", VALU " | -" VALU RETURN},
+    {NULL, "gfx1201:no-matrix", VALU " | -" VALU RETURN},
+    {NULL, "gfx1250:no-matrix", SALU " | -" SALU RETURN},
     {"memory-sgpr-overwrite", "gfx1010", "-" VALU " | " SALU RETURN},
     {"memory-sgpr-overwrite", "gfx1010", "s_waitcnt 0 | " LOAD " | -" VALU RETURN},
     {"stale-vccz", "gfx900", SALU4 " | -s_and_b64 vcc, exec, vcc | s_cbranch_vccz 0" RETURN},
@@ -248,6 +252,26 @@ static void a_refused_edit_leaves_no_trace(void **state) {
     assert_true(hazards_permit(hazards, &(Change){2, trial.before.insts[3]}, 1, &refusal));
 }
 
+static bool lacks_rare_code(const char *target, const char *kernel) {
+    Routine routines[] = {{"k", FRAME_KERNEL, kernel}, {"f", FRAME_FUNCTION, VALU}};
+    Bytes bytes = link_routines(target, routines, COUNT_OF(routines));
+    Error error;
+    CodeObject *object = object_open(bytes.data, bytes.size, &error);
+    bool lacks = hazards_target(object).lacks_matrix_code;
+    object->is_linked = false;
+    assert_false(hazards_target(object).lacks_matrix_code);
+    object_close(object);
+    return lacks;
+}
+
+static void callers_are_known_by_their_object(void **state) {
+    (void)state;
+    assert_true(lacks_rare_code("gfx90a", VALU));
+    assert_false(lacks_rare_code("gfx90a", FIRST_MFMA));
+    assert_false(lacks_rare_code("gfx90a", ".long 0xffffffff"));
+    assert_false(lacks_rare_code("gfx1100", PARAMETER(0)));
+}
+
 static uint32_t random_below(uint32_t bound) {
     static uint64_t seed = 1;
     seed = seed * 6364136223846793005U + 1442695040888963407U;
@@ -342,6 +366,7 @@ int main(void) {
         cmocka_unit_test(long_runs_of_deletions_keep_what_is_needed),
         cmocka_unit_test(what_is_too_far_to_see_is_refused),
         cmocka_unit_test(a_refused_edit_leaves_no_trace),
+        cmocka_unit_test(callers_are_known_by_their_object),
         cmocka_unit_test(random_edits_agree_with_the_whole_function),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,6 @@
 #include "tests/wave/compare.h"
 
 #include <fnmatch.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -215,13 +214,7 @@ static bool matches_all(const Case *each, char **patterns) {
 
 int main(int argc, char **argv) {
     verbose = argc > 1 && strcmp(argv[1], "-v") == 0;
-    glob_t files;
-    if (glob("tests/cases/*.txt", 0, NULL, &files) != 0)
-        test_abort("no cases: run from the repository's root");
-    for (size_t index = 0; index < files.gl_pathc; index++)
-        cases_read(test_format("%s", files.gl_pathv[index]), &cases);
-    globfree(&files);
-
+    cases = cases_read_all();
     selected = NEW(test_arena(), bool, cases.count);
     objects = NEW(test_arena(), Bytes, cases.count);
     LIST(struct CMUnitTest) tests = {0};

@@ -1,13 +1,11 @@
 // A short run of the random programs that `make fuzz` runs by the hundred thousand.
 #include "tests/wave/campaign.h"
 
-enum { PROGRAMS_PER_TARGET = 80 };
-
 static void random_programs_are_proven_and_behave_alike(void **state) {
     (void)state;
     Campaign campaign = {.examples = 1};
     for (size_t index = 0; index < TEST_TARGET_COUNT; index++)
-        campaign_run(&campaign, test_targets[index], 0, PROGRAMS_PER_TARGET);
+        campaign_run(&campaign, test_targets[index], 0, TESTED_PROGRAMS);
     campaign_print(&campaign);
     for (Failure failure = FAILURE_DIFFERS; failure < FAILURE_COUNT; failure++)
         assert_int_equal(campaign.failures[failure], 0);

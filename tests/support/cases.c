@@ -1,6 +1,7 @@
 #include "tests/support/cases.h"
 
 #include <ctype.h>
+#include <glob.h>
 #include <stdlib.h>
 
 typedef struct Draft {
@@ -69,7 +70,7 @@ static void finish(Cases *cases, const char *path, Draft *draft) {
         test_abort("%s:%u: a case needs a name and a target", path, draft->line);
 }
 
-void cases_read(const char *path, Cases *cases) {
+static void read_file(const char *path, Cases *cases) {
     Draft draft = {0};
     char *rest = (char *)read_bytes(path).data;
     for (unsigned number = 1; rest; number++) {
@@ -90,6 +91,17 @@ void cases_read(const char *path, Cases *cases) {
         }
     }
     finish(cases, path, &draft);
+}
+
+Cases cases_read_all(void) {
+    Cases cases = {0};
+    glob_t files;
+    if (glob("tests/cases/*.txt", 0, NULL, &files) != 0)
+        test_abort("no cases: run from the repository's root");
+    for (size_t index = 0; index < files.gl_pathc; index++)
+        read_file(test_format("%s", files.gl_pathv[index]), &cases);
+    globfree(&files);
+    return cases;
 }
 
 const char *case_directive(const Case *each, const char *word) {

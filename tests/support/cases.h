@@ -19,7 +19,7 @@ typedef struct Case {
 
 typedef LIST(Case) Cases;
 
-void cases_read(const char *path, Cases *cases);
+Cases cases_read_all(void);
 
 // The argument of the first such directive, or NULL.
 const char *case_directive(const Case *each, const char *word);

@@ -1,6 +1,5 @@
 #include "tests/wave/campaign.h"
 
-#include "tests/wave/generate.h"
 #include "tests/wave/unchecked.h"
 
 #include <inttypes.h>
@@ -46,9 +45,7 @@ static Finding judge(const Rewritten *first, const Rewritten *second, size_t ind
     return (Finding){0};
 }
 
-static Finding *judge_all(const char *target, Routine *routines, size_t count, Campaign *tally) {
-    for (size_t index = 0; index < count; index++)
-        routines[index].name = test_format("program%zu", index);
+static Finding *judge_all(const char *target, const Routine *routines, size_t count, Campaign *tally) {
     RewriteOptions options = test_options();
     options.wave_size = test_target(target).wave_size;
     Rewritten first = rewrite_bytes(link_routines(target, routines, count), &options);
@@ -96,7 +93,7 @@ static bool drop_lines(const char *target, Routine *routine, size_t count, Findi
     for (const char *at = routine->body; (at = strchr(at, '\n')); at++, line++) {
         const char *body = line % ((count + 1) / 2) ? routine->body : without_lines(routine->body, line, count);
         if (strlen(body) < strlen(routine->body))
-            *PUSH(test_arena(), &candidates) = (Routine){NULL, routine->frame, body};
+            *PUSH(test_arena(), &candidates) = (Routine){test_format("without%zu", line), routine->frame, body};
     }
     if (!candidates.count)
         return false;
@@ -123,13 +120,19 @@ static void print_shrunk(const char *target, uint64_t seed, Routine routine, Fin
     fflush(stdout);
 }
 
-static void run_batch(Campaign *campaign, const char *target, const Grammar *grammar, uint64_t first, size_t count) {
-    Target parsed = test_target(target);
+Routine *campaign_programs(const Grammar *grammar, const Target *target, uint64_t first, size_t count) {
     Routine *routines = NEW(test_arena(), Routine, count);
     for (size_t index = 0; index < count; index++) {
-        uint64_t seed = mix(first + index, parsed.processor->machine * 128U + parsed.wave_size);
-        routines[index] = (Routine){NULL, seed % 4 ? FRAME_KERNEL : FRAME_FUNCTION, generate_program(grammar, seed)};
+        uint64_t seed = mix(first + index, target->processor->machine * 128U + target->wave_size);
+        routines[index] = (Routine){test_format("program%zu", index), seed % 4 ? FRAME_KERNEL : FRAME_FUNCTION,
+                                    generate_program(grammar, seed)};
     }
+    return routines;
+}
+
+static void run_batch(Campaign *campaign, const char *target, const Grammar *grammar, uint64_t first, size_t count) {
+    Target parsed = test_target(target);
+    const Routine *routines = campaign_programs(grammar, &parsed, first, count);
     const Finding *findings = judge_all(target, routines, count, campaign);
     for (size_t index = 0; index < count; index++) {
         Failure failure = findings[index].failure;

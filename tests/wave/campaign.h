@@ -2,7 +2,10 @@
 #ifndef TESTS_WAVE_CAMPAIGN_H
 #define TESTS_WAVE_CAMPAIGN_H
 
-#include "tests/support/support.h"
+#include "tests/wave/generate.h"
+
+// How many programs of each target `make test` runs.
+enum { TESTED_PROGRAMS = 80 };
 
 typedef enum Failure {
     FAILURE_NONE,
@@ -22,6 +25,7 @@ typedef struct Campaign {
 } Campaign;
 
 // The programs with seeds from `first`. Each seed and target always give the same program.
+Routine *campaign_programs(const Grammar *grammar, const Target *target, uint64_t first, size_t count);
 void campaign_run(Campaign *campaign, const char *target, uint64_t first, size_t count);
 
 void campaign_print(const Campaign *campaign);

@@ -14,6 +14,7 @@ enum { MAX_WORD = 24, MAX_BINDINGS = 12, MAX_LEVEL = 2, RECENT_INSTS = 4, LONG_P
 typedef struct Production {
     const char *name, *text;
     unsigned weight;
+    bool is_quiet;
 } Production;
 
 struct Grammar {
@@ -66,6 +67,8 @@ static void add_production(Grammar *grammar, char *rule) {
                 return;
         } else if (isdigit((unsigned char)*word)) {
             production.weight = (unsigned)strtoul(word, NULL, 10);
+        } else if (strcmp(word, "quiet") == 0) {
+            production.is_quiet = true;
         } else if (grammar->target.wave_size != 32) {
             return;
         }
@@ -109,7 +112,8 @@ static const char *choose_production(Generator *generator, const char *name) {
         total += each->weight;
     for (unsigned roll = random_below(&generator->chooser.random, total); roll >= first->weight; first++)
         roll -= first->weight;
-    return first->text;
+    bool must_wait = first->is_quiet && regset_next(&generator->chooser.held, 0) < REG_COUNT;
+    return must_wait ? "" : first->text;
 }
 
 static void add_registers(Generator *generator, unsigned reg, unsigned count) {

@@ -98,9 +98,12 @@ static Id bitwise_value(Run *run, unsigned table, Id a, Id b, unsigned words) {
     uint64_t bits = 0;
     if (inst_unit(run->inst) == UNIT_SALU && words == terms->mask_words &&
         !(term_constant_value(terms, a, &bits) && term_constant_value(terms, b, &bits))) {
-        Id first = mask_shorten(terms, mask_of_value(run->prover, a));
-        Id second = mask_shorten(terms, mask_of_value(run->prover, b));
-        return mask_value(terms, mask_bitwise(terms, table, first, second));
+        Id first = mask_of_value(run->prover, a);
+        Id second = mask_of_value(run->prover, b);
+        Id result = mask_bitwise(terms, table, first, second);
+        if (result != first && result != second)
+            result = mask_shorten_inside(terms, result, state_exec(run->prover, run->state, run->side));
+        return mask_value(terms, result);
     }
     bool commutes = (table >> 1 & 1) == (table >> 2 & 1);
     return fold(terms, shaped(run, SHAPE_BITWISE + words * 16 + table, commutes ? TERM_COMMUTES : 0, a, b, NO_TERM),
@@ -366,7 +369,7 @@ static void run_unknown(Run *run) {
             continue;
         if (is_mask_result(run, operand)) {
             Id bits = mask_variable(terms, term_result(terms, operation, 0, TERM_IS_BITS));
-            write_operand(run, operand, mask_value(terms, mask_and(terms, mask_shorten(terms, run->exec), bits)));
+            write_operand(run, operand, mask_value(terms, mask_shorten(terms, mask_and(terms, run->exec, bits))));
         } else if (operand->reg == REG_SCC && inst_has(inst, SETS_SCC_NONZERO) && inst->dest_count &&
                    inst->operands[0].count && !inst_has(inst, IS_SAVEEXEC)) {
             write_word(run, REG_SCC, term_nonzero(terms, fold(terms, operation, inst->operands[0].count)), ALL_LANES);

@@ -225,6 +225,16 @@ static void find_unnamed(const Effect *effect, uint32_t *first, uint32_t *end) {
     *end = reaches_vectors ? problem->slot_count : problem->first_vector_slot;
 }
 
+// Whether B may read a register before this effect has filled it, and so see what it held before.
+static bool is_seen_early(const Effect *effect) {
+    const Inst *inst = effect->inst[SIDE_B];
+    for (const Operand *operand = inst->operands; operand < inst->operands + inst->dest_count; operand++)
+        for (unsigned word = 0; operand_writes(operand) && word < operand->count; word++)
+            if (regset_has(&effect->prover->problem->racy, operand->reg + word))
+                return true;
+    return false;
+}
+
 static void run_effect(Effect *effect, const Site *site) {
     Prover *prover = effect->prover;
     const Inst *inst = effect->inst[SIDE_A];
@@ -237,7 +247,7 @@ static void run_effect(Effect *effect, const Site *site) {
     effect->read_lanes = writes_all || inst_has(inst, READS_ALL_LANES) || (inst->form & FORM_DPP) ? ALL_LANES : exec;
     bool is_indexed = first < end && (site->flags & SITE_INDEXED);
     observe_operands(effect, effect->reference[SIDE_A] || (site->flags & SITE_RELOCATED),
-                     writes_all || is_indexed || (prover->problem->is_racy && inst_has(inst, IS_LOAD)));
+                     writes_all || is_indexed || is_seen_early(effect));
     observe_slots(effect, first, end, effect->read_lanes);
     if (is_indexed) {
         observe_registers(effect, REG_M0, REG_M0, 1, ALL_LANES);

@@ -69,9 +69,10 @@ static bool is_phi_mask(const Terms *terms, Id low, Id high) {
            first->args[PHI_REGISTER] % terms->mask_words == 0;
 }
 
-// A mask whose half `number` is this word.
-static Id mask_around(Prover *prover, Id word, uint32_t number) {
+Id mask_of_word(Prover *prover, Id word, uint32_t number) {
     Terms *terms = &prover->terms;
+    if (terms->mask_words == 1)
+        return mask_of_value(prover, word);
     const Term *term = term_at(terms, word);
     if (term->kind == TERM_HALF && term->tag == number)
         return term->args[0];
@@ -90,12 +91,13 @@ static Id mask_of_leaf(Prover *prover, Id value, Id low, Id high) {
         return mask_of_phi(prover, value, low, high);
     bool has_part = term_is(terms, low, TERM_PHI) || term_is(terms, low, TERM_HALF) || term_is(terms, high, TERM_PHI) ||
                     term_is(terms, high, TERM_HALF);
-    if (terms->mask_words == 1 || !has_part)
+    if (terms->mask_words == 1 || !(has_part || prover->problem->is_thorough))
         return mask_variable(terms, value);
-    // One half of a mask was overwritten, and what is known of the other must not be lost.
-    Id upper = mask_around(prover, high, 1);
-    Id lower = mask_around(prover, low, 0);
-    return mask_shorten(terms, mask_select(terms, mask_upper_lanes(terms), upper, lower));
+    // What is known of one half must not be lost because the other was overwritten. Taking every pair apart is exact,
+    // but makes all masks larger.
+    Id upper = mask_of_word(prover, high, 1);
+    Id lower = mask_of_word(prover, low, 0);
+    return mask_shorten(terms, mask_select(terms, mask_of_half(terms, 1), upper, lower));
 }
 
 static Id gate_of(const Terms *terms, Id word) {
@@ -147,8 +149,14 @@ static const LoopTraits *traits_of_b(const Problem *problem, uint32_t position, 
     return own ? own : of_a;
 }
 
-static bool has_phi(const Loop *loop, unsigned side, unsigned reg) {
-    return loop->writes_all || regset_has(&loop->traits[side]->written, reg);
+static Guess varies(const Loop *loop, unsigned side, unsigned reg) {
+    return guess_of(GUESS_VARIES, loop->header, side * REG_COUNT + reg);
+}
+
+static bool has_phi(const Prover *prover, const Loop *loop, unsigned side, unsigned reg) {
+    if (loop->writes_all)
+        return true;
+    return regset_has(&loop->traits[side]->written, reg) && may_guess(prover, varies(loop, side, reg));
 }
 
 static void add_phis(Prover *prover, const Loop *loop, State *state, unsigned side) {
@@ -156,9 +164,9 @@ static void add_phis(Prover *prover, const Loop *loop, State *state, unsigned si
     Terms *terms = &prover->terms;
     for (uint32_t slot = 0; slot < problem->slot_count; slot++) {
         unsigned reg = problem->registers[slot];
-        if (!has_phi(loop, side, reg))
+        if (!has_phi(prover, loop, side, reg))
             continue;
-        bool has_twin = side == SIDE_B && has_phi(loop, SIDE_A, reg);
+        bool has_twin = side == SIDE_B && has_phi(prover, loop, SIDE_A, reg);
         Term phi = {.kind = TERM_PHI,
                     .flags = reg_is_vector(reg) ? 0 : TERM_IS_SCALAR,
                     .tag = (uint32_t)(prover->loops.count - 1),
@@ -180,7 +188,7 @@ void loop_enter(Prover *prover, State *state, uint32_t header) {
                     .head = state,
                     .entry = state_copy(prover, state)};
     for (unsigned side = 0; side < SIDE_COUNT; side++)
-        entered.exec[side] = mask_shorten(terms, state_exec(prover, state, side));
+        entered.exec[side] = state_exec(prover, state, side);
     entered.time = terms->count;
     Loop *loop = PUSH(problem->arena, &prover->loops);
     *loop = entered;
@@ -189,7 +197,7 @@ void loop_enter(Prover *prover, State *state, uint32_t header) {
     for (unsigned side = 0; side < SIDE_COUNT; side++)
         add_phis(prover, loop, state, side);
     for (unsigned side = 0; side < SIDE_COUNT; side++)
-        if (has_phi(loop, side, REG_EXEC) && has_phi(loop, side, REG_EXEC + terms->mask_words - 1))
+        if (has_phi(prover, loop, side, REG_EXEC) && has_phi(prover, loop, side, REG_EXEC + terms->mask_words - 1))
             state_set_scalar(prover, state, side, REG_EXEC, mask_value(terms, state_exec(prover, state, side)));
     loop->head = state_copy(prover, state);
 }
@@ -201,11 +209,29 @@ void loop_return(Prover *prover, Loop *loop, State *state, uint32_t index) {
         for (uint32_t slot = 0; slot < problem->slot_count; slot++) {
             Id before = loop->entry->registers[side][slot];
             unsigned reg = problem->registers[slot];
-            if (before != state->registers[side][slot] && !has_phi(loop, side, reg))
+            if (before != state->registers[side][slot] && !has_phi(prover, loop, side, reg))
                 claim(prover, (Equality){before, state->registers[side][slot], ALL_LANES},
                       (Origin){{index, state->position}, (uint16_t)reg, guess});
         }
     }
     state->next = loop->returned;
     loop->returned = state;
+}
+
+static bool comes_back_unchanged(const Prover *prover, const Loop *loop, unsigned side, unsigned reg) {
+    Id phi = *state_register(prover, loop->head, side, reg);
+    Id before = *state_register(prover, loop->entry, side, reg);
+    for (const State *edge = loop->returned; edge; edge = edge->next)
+        if (*state_register(prover, edge, side, reg) != phi && *state_register(prover, edge, side, reg) != before)
+            return false;
+    return phi != before;
+}
+
+void loops_find_idle_phis(Prover *prover) {
+    const Problem *problem = prover->problem;
+    for (const Loop *loop = prover->loops.items; loop < prover->loops.items + prover->loops.count; loop++)
+        for (uint32_t slot = 0; slot < problem->slot_count && !loop->writes_all; slot++)
+            for (unsigned side = 0; side < SIDE_COUNT; side++)
+                if (comes_back_unchanged(prover, loop, side, problem->registers[slot]))
+                    *PUSH(problem->arena, &prover->wrong) = varies(loop, side, problem->registers[slot]);
 }

@@ -2,7 +2,8 @@
 #include "verify/masks.h"
 
 // No mask that is built on is heavier, so the depth of recursion below does not depend on the input.
-enum { MAX_WEIGHT = 160, MAX_DEPTH = 1024 };
+enum { MAX_WEIGHT = 600, MAX_DEPTH = 2048 };
+enum { MAX_CONDITION_WEIGHT = 48 };
 enum { SUBSTITUTION_MARK = 1 << 30 };
 
 static Id make_node(Terms *terms, Id variable, Id set, Id clear) {
@@ -13,7 +14,7 @@ static Id make_node(Terms *terms, Id variable, Id set, Id clear) {
     const Term *second = term_at(terms, clear);
     unsigned weight = 1U + first->weight + second->weight;
     return term_intern(terms, &(Term){.kind = TERM_MASK,
-                                      .flags = (tested->flags | first->flags | second->flags) & TERM_HAS_NAME,
+
                                       .weight = (uint16_t)(weight < UINT16_MAX ? weight : UINT16_MAX),
                                       .args = {variable, set, clear},
                                       .time = later(tested->time, later(first->time, second->time))});
@@ -27,6 +28,13 @@ Id mask_of_lane(Terms *terms, unsigned lane) {
         mask = lane >> bit & 1 ? make_node(terms, FIRST_LANE_BIT + bit, mask, NO_LANES)
                                : make_node(terms, FIRST_LANE_BIT + bit, NO_LANES, mask);
     return mask;
+}
+
+Id mask_of_half(Terms *terms, unsigned number) {
+    if (terms->mask_words == 1)
+        return ALL_LANES;
+    return make_node(terms, FIRST_LANE_BIT + LANE_BITS - 1, number ? ALL_LANES : NO_LANES,
+                     number ? NO_LANES : ALL_LANES);
 }
 
 static CachedMask *cache_slot(const Terms *terms, Id first, Id second, Id third) {
@@ -84,11 +92,20 @@ Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b) {
     return mask_select(terms, a, if_set, unary(terms, table, b));
 }
 
-Id mask_shorten(Terms *terms, Id mask) {
-    if (term_at(terms, mask)->weight <= MAX_WEIGHT)
-        return mask;
-    Term name = {.kind = TERM_NAME, .flags = TERM_IS_BITS | TERM_HAS_NAME, .args = {mask}};
+static Id name_of(Terms *terms, Id mask) {
+    Term name = {.kind = TERM_NAME, .flags = TERM_IS_BITS, .args = {mask}};
     return mask_variable(terms, term_intern(terms, &name));
+}
+
+Id mask_shorten(Terms *terms, Id mask) {
+    return term_at(terms, mask)->weight > MAX_WEIGHT ? name_of(terms, mask) : mask;
+}
+
+Id mask_shorten_inside(Terms *terms, Id mask, Id outer) {
+    if (term_at(terms, mask)->weight > term_at(terms, outer)->weight + MAX_CONDITION_WEIGHT &&
+        mask_and(terms, mask, outer) == mask)
+        mask = mask_and(terms, outer, name_of(terms, mask));
+    return mask_shorten(terms, mask);
 }
 
 // The words, their pair and whether they are nonzero follow each other, so that none of them is ever looked up.

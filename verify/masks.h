@@ -8,8 +8,8 @@
 Id mask_variable(Terms *terms, Id variable);
 Id mask_of_lane(Terms *terms, unsigned lane);
 
-// Lanes 32 to 63.
-static inline Id mask_upper_lanes(Terms *terms) { return mask_variable(terms, FIRST_LANE_BIT + LANE_BITS - 1); }
+// The lanes whose bits are in word `number` of a mask.
+Id mask_of_half(Terms *terms, unsigned number);
 
 // `then` in the lanes of `condition`, and `otherwise` in the rest.
 Id mask_select(Terms *terms, Id condition, Id then, Id otherwise);
@@ -28,6 +28,10 @@ Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b);
 
 // The mask itself, or a variable that names it if it is too large to build on.
 Id mask_shorten(Terms *terms, Id mask);
+
+// A name hides what a mask lies inside. So one that is much larger than `outer`, and inside it, is named early and
+// keeps that bound.
+Id mask_shorten_inside(Terms *terms, Id mask, Id outer);
 
 // The word or pair that scalar registers hold when they hold this mask.
 Id mask_value(Terms *terms, Id mask);

@@ -17,6 +17,8 @@ static bool is_open(const Term *term) {
            term_has_shape(term, SHAPE_READ_LANE);
 }
 
+static bool offers(const Term *choice, Id value) { return choice->kind == TERM_CHOICE && choice->args[1] == value; }
+
 static Likeness likeness(const Terms *terms, Id id_a, Id id_b, unsigned depth) {
     if (id_a == id_b)
         return SAME;
@@ -24,6 +26,8 @@ static Likeness likeness(const Terms *terms, Id id_a, Id id_b, unsigned depth) {
     const Term *b = term_at(terms, id_b);
     if (!id_a || !id_b || (b->flags & TERM_IS_UNMATCHED))
         return UNLIKE;
+    if (offers(a, id_b) || offers(b, id_a))
+        return TWINS;
     if (a->kind != b->kind || a->tag != b->tag)
         return is_open(a) || is_open(b) ? POSSIBLE : UNLIKE;
     if (a->kind == TERM_PHI || a->kind == TERM_CHOICE)

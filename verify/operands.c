@@ -15,13 +15,14 @@ static bool is_packed_16_bit(ValueType type) {
     return type == TYPE_PK_I16 || type == TYPE_PK_F16 || type == TYPE_PK_BF16;
 }
 
-// A source that only equals itself: the same field in the same instruction.
-static Id raw_operand(Terms *terms, const Inst *inst, unsigned index) {
+// A source that only equals itself: the same field in the same instruction, or in its mirror.
+static Id raw_operand(const Target *target, Terms *terms, const Inst *inst, unsigned index) {
     const Operand *operand = &inst->operands[index];
     uint64_t bits = operand->kind == OPERAND_LITERAL     ? inst->literal
                     : operand->kind == OPERAND_IMMEDIATE ? (uint32_t)inst->immediate
                                                          : operand->reg;
-    uint32_t user = operand->kind == OPERAND_SPECIAL ? 0 : inst->op;
+    uint32_t mirror = opcode_variant(target, (OpcodeId)inst->op, VARIANT_SWAPPED);
+    uint32_t user = operand->kind == OPERAND_SPECIAL ? 0 : later(inst->op, mirror);
     Id key = term_key(terms, KEY_RAW_OPERAND | user << 16 | (uint32_t)operand->type << 8 | operand->kind,
                       (uint32_t)bits, (uint32_t)(bits >> 32), operand->count);
     Id low = term_intern(terms, &(Term){.kind = TERM_OPERATION, .flags = TERM_IS_SCALAR, .tag = SHAPE_KEYED + key});
@@ -35,7 +36,7 @@ Id operand_constant(Prover *prover, const Inst *inst, unsigned operand) {
         source->kind == OPERAND_NONE ||
         (source->count <= 2 && source_constant(prover->problem->target, inst, operand - inst->dest_count, &bits));
     return is_known ? term_wide_constant(&prover->terms, bits, source->count < 2 ? 1 : 2)
-                    : raw_operand(&prover->terms, inst, operand);
+                    : raw_operand(prover->problem->target, &prover->terms, inst, operand);
 }
 
 Id operand_value(Prover *prover, const State *state, unsigned side, const Inst *inst, unsigned operand, Id lanes) {

@@ -19,6 +19,7 @@ typedef enum GuessKind {
     GUESS_NONE,
     GUESS_SAME_OPERATION, // an instruction of B computes what one of A did
     GUESS_BRANCH,         // a branch of A has a counterpart in B, or has none; this needs no claim
+    GUESS_VARIES,         // a loop changes a register that it names; nor does this
     GUESS_NOT_WRITTEN,    // a loop changes only the registers that it names
     GUESS_SAME_MASK,      // a register holds the same mask on both sides at a loop's head
     GUESS_SAME_LANE,      // or the same scalar in one lane
@@ -98,7 +99,7 @@ typedef struct Problem {
     uint32_t slot_count, first_vector_slot;
     WaitCounts *needed_waits; // of A
     const bool *keeps_scc;    // for A's instructions, or NULL: the repairs
-    bool is_racy;             // B may see a register before a load has filled it
+    RegSet racy;              // B may see these before a load has filled them
     bool is_thorough; // B does not keep pace by the look of instructions, and the solver forgets nothing about loops
     Guess *withdrawn; // sorted
     size_t withdrawn_count;
@@ -159,9 +160,15 @@ Id fresh_symbol(Prover *prover, uint32_t index, unsigned reg);
 // The mask that a scalar word or pair, as wide as the wave, is.
 Id mask_of_value(Prover *prover, Id value);
 
+// A mask whose word `number` is this scalar word.
+Id mask_of_word(Prover *prover, Id word, uint32_t number);
+
 // Gives the registers that the loop writes their phis. B must stand at its own header.
 void loop_enter(Prover *prover, State *state, uint32_t header);
 void loop_return(Prover *prover, Loop *loop, State *state, uint32_t index);
+
+// Withdraws the phis of registers that every way round their loop leaves as they were.
+void loops_find_idle_phis(Prover *prover);
 
 Origin loop_origin(const Prover *prover, const Loop *loop, unsigned reg, Guess guess);
 

@@ -133,33 +133,20 @@ static Id definition(void *context, Id variable) {
 // crossed, and the goal is replaced by others.
 static bool rewind_lanes(Solver *solver, Goal *goal, Id time) {
     Terms *terms = solver->terms;
-    bool follows_loops = goal->is_impossible || solver->prover->problem->is_thorough;
+    bool follows_all = goal->is_impossible || solver->prover->problem->is_thorough;
     for (Id latest; (latest = term_at(terms, goal->equality.lanes)->time) > time;) {
-        Substitution step = {.time = latest};
-        if (term_is(terms, latest, TERM_NAME)) {
+        Substitution step = {.time = follows_all ? latest : time + 1};
+        if (follows_all && term_is(terms, latest, TERM_NAME)) {
             if (!is_new(solver, *goal, latest))
                 return false;
             step = (Substitution){latest, 1, definition, terms};
-        } else if (follows_loops && term_is(terms, latest, TERM_PHI)) {
+        } else if (follows_all && term_is(terms, latest, TERM_PHI)) {
             cross_loop(solver, *goal, latest);
             return false;
-        } else if (!follows_loops && !(term_at(terms, goal->equality.lanes)->flags & TERM_HAS_NAME)) {
-            step.time = time + 1;
         }
         goal->equality.lanes = mask_substitute(terms, goal->equality.lanes, &step);
     }
     return goal->equality.lanes != NO_LANES;
-}
-
-// The mask that a word is a part of, where the other side's word is half `number` of a mask.
-static Id mask_of_word(Solver *solver, Id word, uint32_t number) {
-    const Term *term = term_at(solver->terms, word);
-    if (term->kind == TERM_HALF)
-        return term->tag == number ? term->args[0] : NO_TERM;
-    if (word == TERM_ZERO || word == TERM_ONES)
-        return word == TERM_ZERO ? NO_LANES : ALL_LANES;
-    bool is_whole = solver->terms->mask_words == 1 && (term->flags & TERM_IS_SCALAR);
-    return is_whole ? mask_of_value(solver->prover, word) : NO_TERM;
 }
 
 static bool is_scalar_pair(const Terms *terms, const Term *pair) {
@@ -182,13 +169,12 @@ static bool reduce_masks_and_pairs(Solver *solver, Equality goal) {
             need_equal(solver, a.args[1], b.args[1], goal.lanes);
             need_equal(solver, a.args[0], b.args[0], goal.lanes);
         }
-    } else if (a.kind == TERM_HALF || b.kind == TERM_HALF) {
+    } else if ((a.kind == TERM_HALF || b.kind == TERM_HALF) && (a.flags & b.flags & TERM_IS_SCALAR) &&
+               (terms->mask_words == 1 || (a.kind != TERM_CHOICE && b.kind != TERM_CHOICE))) {
         uint32_t number = a.kind == TERM_HALF ? a.tag : b.tag;
-        Id mask_a = mask_of_word(solver, goal.a, number);
-        Id mask_b = mask_of_word(solver, goal.b, number);
-        if (!mask_a || !mask_b)
-            return false;
-        need_same_bits(solver, mask_a, mask_b, ALL_LANES);
+        Id mask_a = mask_of_word(solver->prover, goal.a, number);
+        Id mask_b = mask_of_word(solver->prover, goal.b, number);
+        need_same_bits(solver, mask_a, mask_b, mask_of_half(terms, number));
     } else {
         return false;
     }
@@ -220,6 +206,16 @@ static bool is_one_lane(Terms *terms, const Term *read, const Term *other, Id la
            ((other->flags & TERM_IS_SCALAR) || mask_without(terms, lanes, read->args[1]) == NO_LANES);
 }
 
+// A select is kept as an operation, which is quicker to match, until it meets something else.
+static bool open_select(Solver *solver, Equality goal, const Term *select, bool is_first) {
+    if (select->kind != TERM_OPERATION || select->tag >= OP_COUNT ||
+        opcodes[select->tag].meaning != MEANS_SELECT_LANE || !term_is(solver->terms, select->args[2], TERM_MASK))
+        return false;
+    Id choice = term_choice(solver->terms, select->args[2], select->args[1], select->args[0], NO_TERM, false);
+    need_equal(solver, is_first ? choice : goal.a, is_first ? goal.b : choice, goal.lanes);
+    return true;
+}
+
 static bool reduce_operations(Solver *solver, Equality goal, const Term *a, const Term *b) {
     if (a->kind == TERM_RESULT && b->kind == TERM_RESULT && a->tag == b->tag) {
         need_equal(solver, a->args[0], b->args[0], goal.lanes);
@@ -233,7 +229,7 @@ static bool reduce_operations(Solver *solver, Equality goal, const Term *a, cons
     } else if (is_one_lane(solver->terms, b, a, goal.lanes)) {
         need_equal(solver, goal.a, b->args[0], b->args[1]);
     } else {
-        return false;
+        return open_select(solver, goal, a, true) || open_select(solver, goal, b, false);
     }
     return true;
 }

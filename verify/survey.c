@@ -98,10 +98,11 @@ static Step survey_instruction(Side *side, uint32_t index, RegSet *written) {
 static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
     const Inst *inst = &side->code.insts[index];
     const Site *site = &side->code.sites[index];
-    if (site->flow == FLOW_CALL || (site->flags & SITE_INDEXED) || inst_has(inst, INDEXES_SGPRS | INDEXES_VGPRS)) {
-        memset(&loop->written, 0xff, sizeof loop->written);
-        loop->calls |= site->flow == FLOW_CALL;
-    }
+    loop->calls |= site->flow == FLOW_CALL;
+    if (site->flow == FLOW_CALL || inst_has(inst, INDEXES_SGPRS))
+        regset_add_range(&loop->written, 0, REG_SCALAR_END);
+    if (site->flow == FLOW_CALL || (site->flags & SITE_INDEXED) || inst_has(inst, INDEXES_VGPRS))
+        memset(&loop->written.words[REG_V0 / 64], 0xff, (REG_COUNT - REG_V0) / 8);
     if (inst_meaning(inst) == MEANS_ANDN2 && inst->source_count == 2 &&
         operand_overlaps(&inst->operands[0], REG_EXEC, 1) && operand_reads(inst_source(inst, 1))) {
         regset_add(&loop->breaks, inst_source(inst, 1)->reg);

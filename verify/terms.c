@@ -120,9 +120,13 @@ Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, bool i
         const Id *under = term_at(terms, otherwise)->args;
         if ((common == mask && under[1] == value) || (common == NO_LANES && under[2] == value))
             return otherwise;
-        if (common != under[0])
+        Id earlier = under[0];
+        bool repeats = under[1] == value && !is_join;
+        if (common != earlier && !repeats)
             break;
         otherwise = under[2];
+        if (repeats && (mask = mask_or(terms, mask, earlier)) == ALL_LANES)
+            return value;
     }
     if (value == otherwise)
         return value;

@@ -35,9 +35,8 @@ typedef enum TermFlag {
     TERM_IS_BITS = 2,       // a variable of masks that is no register's contents
     TERM_READS_ALL = 4,     // an operation whose result in one lane depends on its arguments in the others
     TERM_COMMUTES = 8,      // an operation whose first two arguments may change places
-    TERM_HAS_NAME = 16,     // a mask that mentions a TERM_NAME
-    TERM_IS_UNMATCHED = 32, // an operation of B that is known not to be one of A's
-    TERM_IS_JOIN = 64,      // a choice by which way execution came, so of all lanes or none
+    TERM_IS_UNMATCHED = 16, // an operation of B that is known not to be one of A's
+    TERM_IS_JOIN = 32,      // a choice by which way execution came, so of all lanes or none
 } TermFlag;
 
 // The tags of operations. Those below SHAPE_NONZERO are opcodes.

@@ -68,7 +68,11 @@ static Outcome attempt(Problem *problem, size_t capacity, Proof *proof) {
     terms_start(&prover.terms, problem->arena, problem->sides[SIDE_A].code.count, problem->target->wave_size);
     memset(problem->partners, 0xff, problem->sides[SIDE_B].code.count * sizeof *problem->partners);
 
-    Outcome outcome = walk(&prover) && solve(&prover) ? PROVEN : prover.wrong.count ? WORTH_REPEATING : UNSHOWN;
+    bool has_walked = walk(&prover);
+    bool is_shown = has_walked && solve(&prover);
+    if (has_walked && !is_shown && problem->is_thorough)
+        loops_find_idle_phis(&prover);
+    Outcome outcome = is_shown ? PROVEN : prover.wrong.count ? WORTH_REPEATING : UNSHOWN;
     if (prover.terms.fuel < 0) {
         refuse(problem, proof, 0, 0, "the proof would take too long");
         outcome = UNSHOWN;
@@ -150,12 +154,26 @@ static bool load_sides(Problem *problem, const Function *const functions[SIDE_CO
     return true;
 }
 
+static void find_racy_registers(Problem *problem, HazardList uncovered) {
+    for (size_t each = 0; each < uncovered.count; each++) {
+        const Code *code = &problem->sides[SIDE_B].code;
+        uint32_t index = uncovered.items[each].place;
+        const Inst *inst = &code->insts[index];
+        if (code->sites[index].flow != FLOW_NEXT || (code->sites[index].flags & SITE_INDEXED) ||
+            inst_has(inst, INDEXES_SGPRS | INDEXES_VGPRS))
+            memset(&problem->racy, 0xff, sizeof problem->racy);
+        for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++)
+            if (operand_reads(operand))
+                regset_add_range(&problem->racy, operand->reg, operand->count);
+    }
+}
+
 static bool prove(Problem *problem, Proof *proof) {
     const Side *b = &problem->sides[SIDE_B];
     assign_slots(problem);
     problem->partners = NEW_RAW(problem->arena, uint32_t, b->code.count);
     HazardList uncovered = waits_list_uncovered(problem->arena, &b->code, &b->cfg, HAZARDS_POSSIBLE);
-    problem->is_racy = uncovered.count != 0;
+    find_racy_registers(problem, uncovered);
     if (prove_values(problem, proof))
         *proof = (Proof){0};
     else if (problem->same_place || !prove_with_repairs(problem, proof))

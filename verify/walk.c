@@ -93,9 +93,9 @@ static void run_b(Walk *walk, State *state, uint32_t goal) {
     }
 }
 
-// The effect or branch that B comes to next.
+// The effect or branch that B comes to next, or any place in a loop that has neither.
 static uint32_t stop_of_b(Walk *walk, uint32_t position) {
-    while (!is_stop(walk->b, position) && --walk->prover->terms.fuel >= 0)
+    for (uint32_t left = walk->b->code.count; left && !is_stop(walk->b, position); left--, walk->prover->terms.fuel--)
         position = next_of(walk->b, position);
     return position;
 }
@@ -272,7 +272,7 @@ static uint32_t find_meeting(Walk *walk, const State *states) {
 static void merge_state(Prover *prover, State *merged, const State *other) {
     Terms *terms = &prover->terms;
     Term unknown = {.kind = TERM_SYMBOL, .flags = TERM_IS_BITS, .tag = NO_INDEX};
-    Id gate = mask_and(terms, mask_shorten(terms, other->fact), mask_variable(terms, term_add(terms, &unknown)));
+    Id gate = mask_and(terms, other->fact, mask_variable(terms, term_add(terms, &unknown)));
     Id *const *into = merged->registers;
     Id *const *from = other->registers;
     for (uint32_t slot = 0; slot < prover->problem->slot_count; slot++) {

@@ -167,6 +167,9 @@ static void writes_reach_only_their_lanes(void **state) {
         {"{v_mov_b32 v0, 1 | =>}" IF("s[20:21]") "s_xor_b64 s[20:21], exec, s[20:21] | s_cbranch_execnz .La"
          " | v_mov_b32 v0, 2 | .La: | s_andn2_saveexec_b64 s[20:21], s[20:21] | v_mov_b32 v0, 3" END_IF("s[20:21]"),
          "v0 may differ"},
+        {"{v_mov_b32 v8, -1 | =>} s_cbranch_scc1 .La" STORE("v4") "{v_not_b32 v8, v4 | v_mov_b32 v8, -1 | =>} .La: | v_max_u16 v0, {v8 => -1}, v4", PROVEN},
+        {"s_or_saveexec_b64 s[20:21], -1 | v_cndmask_b32 v0, 1, v4, vcc | s_mov_b64 exec, s[20:21] | {v_cndmask_b32 v0, 1, v4, vcc =>}", PROVEN},
+        {"s_or_saveexec_b64 s[20:21], -1 | v_cndmask_b32 v0, 1, v4, vcc | s_mov_b64 exec, s[20:21] | {v_cndmask_b32 v0, 2, v4, vcc =>}", "v0 may"},
         {"{v_mov_b32 v8, 1 | =>} v_mov_b32 v8, v4 | v_readlane_b32 s8, v8, 3 | v_mov_b32 v0, s8", PROVEN},
         {"{v_mov_b32 v8, 1 | =>}" IF("s[20:21]") "v_mov_b32 v8, v4 | v_readlane_b32 s8, v8, 3 | v_mov_b32 v0, s8", "may differ"},
         {"v_mov_b32 v8, s8 | {v_readfirstlane_b32 s9, v8 => s_mov_b32 s9, s8} | s_nop 4 | s_store_dword s9, s[0:1], 0", "s9 may"},
@@ -205,7 +208,7 @@ static void exec_masks(void **state) {
         {"v_cmp_lt_u32 vcc, v4, v5 | {s_and_b64 vcc, exec, vcc | =>} s_cbranch_vccz .La" STORE("v4") ".La:", PROVEN},
         {"s_mov_b64 vcc, s[8:9] | {s_and_b64 vcc, exec, vcc | =>} s_cbranch_vccz .La" STORE("v4") ".La:", "vcc_lo may differ"},
         {"{s_and_b64 vcc, exec, -1 | s_cbranch_vccz => s_cbranch_execz} .La" STORE("v4") ".La:", PROVEN},
-        {"{s_and_b64 vcc, exec, -1 | s_cbranch_vccz .La =>} | s_barrier | .La:", "only A branches"},
+        {"{s_and_b64 vcc, exec, -1 | s_cbranch_vccz .La =>} | s_barrier | .La:", "different operations"},
         {"v_cmpx_lt_u32 vcc, v4, v5 | s_nop 4 | {s_and_b64 exec, exec, vcc =>}", PROVEN});
     CHECK("gfx1030",
         {"v_cmp_lt_u32 s8, v4, v5 | {s_and_saveexec_b32 s9, s8 => s_and_b32 exec_lo, exec_lo, s8}", PROVEN},
@@ -229,12 +232,14 @@ static void branches_need_not_correspond(void **state) {
         {"{s_cmp_lt_i32 -1, 1 | s_cbranch_scc1 .La" STORE("v4") ".La: =>}", PROVEN},
         {"{s_cmp_lt_u32 -1, 1 | s_cbranch_scc1 .La" STORE("v4") ".La: =>}", "different operations"},
         {"s_cmp_lt_i32 -1, 1 | s_cbranch_scc1 .La" STORE("v4") ".La: | {v_mov_b32 v8, 1 =>}", PROVEN},
+        {"{s_cbranch_execz .La | s_cmp_eq_u32 1, 1 | s_cbranch_scc1 .La" STORE("v4") ".La: =>} | s_cbranch_vccz .Lb" STORE("v5") ".Lb:", PROVEN},
+        {".La: | {s_cbranch_vccz .Lb | .Lb: | =>} s_branch .La", PROVEN},
         {"{=> s_cbranch_scc1 .La}" STORE("v4") ".La:", "different operations"},
         {"s_cbranch_{scc1 => vccnz} .La" STORE("v4") ".La:", "vcc_lo may differ"},
         {"{.La: | s_branch .La =>}", "only A loops"},
         {"{=> .La: | s_branch .La}", "too long"},
         {"{v_mov_b32 v8, 1 | =>} .La: | s_branch .La", PROVEN},
-        {"{.Lloop: " END_COUNTED "=>}", "only A branches"});
+        {"{.Lloop: " END_COUNTED "=>}", "only A loops"});
 }
 
 static void loops_reach_a_fixed_point(void **state) {
@@ -250,6 +255,8 @@ static void loops_reach_a_fixed_point(void **state) {
         {LOOP "s_add_i32 s8, s8, 1 | v_mov_b32 v8, s8" END_LOOP END_IF("s[24:25]") "v_mov_b32 v0, {v8 => s8}", "v0 may"},
         {IF("s[20:21]") LOOP END_LOOP "{" END_IF("s[24:25]") "=>}" END_IF("s[20:21]"), PROVEN},
         {LOOP END_LOOP "{" END_IF("s[24:25]") "=>}", "exec_lo may differ"},
+        {"s_mov_b32 s8, 0x12340001 | .Lloop: | {s_mov_b32 s8, s8 | =>} v_max_u16 v0, {s8 => 1}, v0" END_COUNTED, PROVEN},
+        {"s_mov_b32 s8, 0x12340001 | .Lloop: | v_max_u16 v0, {s8 => 1}, v0 | s_mov_b32 s8, s9" END_COUNTED, "may differ"},
         // Only half of a mask is carried round the outer loop.
         {"{v_mov_b32 v8, 1 | =>} .Louter:" LOOP "v_cndmask_b32 v0, v0, v4, s[20:21] | s_or_b64 s[20:21], s[20:21], vcc | s_cbranch_vccz .La"
          " | s_xor_b64 s[20:21], s[20:21], exec | s_branch .Lloop | .La: | s_add_i32 s20, s9, -1 | s_cbranch_scc1 .Louter", PROVEN},

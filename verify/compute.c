@@ -100,10 +100,10 @@ static Id bitwise_value(Run *run, unsigned table, Id a, Id b, unsigned words) {
         !(term_constant_value(terms, a, &bits) && term_constant_value(terms, b, &bits))) {
         Id first = mask_of_value(run->prover, a);
         Id second = mask_of_value(run->prover, b);
-        Id result = mask_bitwise(terms, table, first, second);
-        if (result != first && result != second)
-            result = mask_shorten_inside(terms, result, state_exec(run->prover, run->state, run->side));
-        return mask_value(terms, result);
+        Id exec = state_exec(run->prover, run->state, run->side);
+        bool becomes_exec =
+            inst_has(run->inst, IS_SAVEEXEC | IS_WREXEC) || operand_overlaps(run->inst->operands, REG_EXEC, 1);
+        return mask_value(terms, mask_bitwise(terms, table, first, second, exec, becomes_exec));
     }
     bool commutes = (table >> 1 & 1) == (table >> 2 & 1);
     return fold(terms, shaped(run, SHAPE_BITWISE + words * 16 + table, commutes ? TERM_COMMUTES : 0, a, b, NO_TERM),

@@ -87,11 +87,6 @@ static Id unary(Terms *terms, unsigned table, Id mask) {
     return mask_select(terms, mask, table & 2 ? ALL_LANES : NO_LANES, table & 1 ? ALL_LANES : NO_LANES);
 }
 
-Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b) {
-    Id if_set = unary(terms, table >> 2, b);
-    return mask_select(terms, a, if_set, unary(terms, table, b));
-}
-
 static Id name_of(Terms *terms, Id mask) {
     Term name = {.kind = TERM_NAME, .flags = TERM_IS_BITS, .args = {mask}};
     return mask_variable(terms, term_intern(terms, &name));
@@ -101,10 +96,18 @@ Id mask_shorten(Terms *terms, Id mask) {
     return term_at(terms, mask)->weight > MAX_WEIGHT ? name_of(terms, mask) : mask;
 }
 
-Id mask_shorten_inside(Terms *terms, Id mask, Id outer) {
-    if (term_at(terms, mask)->weight > term_at(terms, outer)->weight + MAX_CONDITION_WEIGHT &&
-        mask_and(terms, mask, outer) == mask)
-        mask = mask_and(terms, outer, name_of(terms, mask));
+Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b, Id exec, bool becomes_exec) {
+    Id if_set = unary(terms, table >> 2, b);
+    Id mask = mask_select(terms, a, if_set, unary(terms, table, b));
+    unsigned weight = term_at(terms, mask)->weight;
+    if (weight <= MAX_CONDITION_WEIGHT || mask == a || mask == b)
+        return mask;
+    if (mask_and(terms, mask, exec) == mask) {
+        if (weight > term_at(terms, exec)->weight + (unsigned)MAX_CONDITION_WEIGHT)
+            mask = mask_and(terms, exec, name_of(terms, mask));
+    } else if (becomes_exec && weight > term_at(terms, a)->weight && weight > term_at(terms, b)->weight) {
+        return name_of(terms, mask);
+    }
     return mask_shorten(terms, mask);
 }
 

@@ -23,15 +23,13 @@ static inline Id mask_xor(Terms *terms, Id a, Id b) {
     return a == b ? NO_LANES : mask_select(terms, a, mask_not(terms, b), b);
 }
 
-// Bit 2 * a + b of `table` is the result for those bits of a and b.
-Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b);
+// Bit 2 * a + b of `table` is the result for those bits of a and b. A name hides what its mask lies inside, so large
+// results are named where that loses least: a condition inside `exec` keeps that bound, and an EXEC that grows in an
+// unknown way starts afresh.
+Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b, Id exec, bool becomes_exec);
 
 // The mask itself, or a variable that names it if it is too large to build on.
 Id mask_shorten(Terms *terms, Id mask);
-
-// A name hides what a mask lies inside. So one that is much larger than `outer`, and inside it, is named early and
-// keeps that bound.
-Id mask_shorten_inside(Terms *terms, Id mask, Id outer);
 
 // The word or pair that scalar registers hold when they hold this mask.
 Id mask_value(Terms *terms, Id mask);

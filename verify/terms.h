@@ -156,4 +156,7 @@ Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, bool i
 // The simplest term at hand that equals `id` in these lanes. It looks through at most `depth` choices.
 Id term_within(Terms *terms, Id id, Id lanes, unsigned depth);
 
+// The same, and through joins whose ways all give one term.
+Id term_within_joins(Terms *terms, Id id, Id lanes, unsigned depth);
+
 #endif

@@ -165,12 +165,14 @@ static bool judge(const Walk *walk, State *state, uint32_t index, bool seems_so)
     return seems_so;
 }
 
-// Whether the branch that B comes to next is this one's, where this one skips only pure instructions.
+// Whether the branch that B comes to next is this one's. B may lack one that skips only pure instructions, or effects
+// that are never reached.
 static bool has_counterpart(Walk *walk, State *state, uint32_t index, Test test) {
     uint32_t stop = stop_of_b(walk, state->position);
-    if (walk->b->steps[stop] != STEP_BRANCH || !side_branch_is_silent(walk->b, stop))
+    bool is_silent = side_branch_is_silent(walk->a, index);
+    if (walk->b->steps[stop] != STEP_BRANCH || (is_silent && !side_branch_is_silent(walk->b, stop)))
         return false;
-    if (walk->a->branch_count == walk->b->branch_count)
+    if (walk->a->branch_count == walk->b->branch_count || (!is_silent && !walk->problem->is_thorough))
         return true;
     Id tested = try_b(walk, state, stop).tested;
     return judge(walk, state, index,
@@ -195,8 +197,7 @@ static bool keeps_decided_branch(Walk *walk, State *state, uint32_t index, uint3
 static bool match_branch(Walk *walk, State *state, uint32_t index, Test test, Test *own) {
     run_b(walk, state, stop_of_b(walk, state->position));
     uint32_t branch = state->position;
-    if (walk->b->steps[branch] != STEP_BRANCH)
-        return refuse_flow(walk, index, branch, "only A branches here");
+
     *own = test_of(walk->prover, state, SIDE_B, branch);
     const Inst *inst = &walk->b->code.insts[branch];
     if ((!test.tested || !own->tested) && walk->a->code.insts[index].op != inst->op)
@@ -227,10 +228,9 @@ static bool take_branch(Walk *walk, State *state, uint32_t index) {
     Prover *prover = walk->prover;
     Test test = test_of(prover, state, SIDE_A, index);
     Test own = {0};
-    bool is_shared =
-        is_decided(test)
-            ? keeps_decided_branch(walk, state, index, way_of(walk->a, index, test, test.tested == TERM_ZERO))
-            : !side_branch_is_silent(walk->a, index) || has_counterpart(walk, state, index, test);
+    bool is_shared = is_decided(test) ? keeps_decided_branch(walk, state, index,
+                                                             way_of(walk->a, index, test, test.tested == TERM_ZERO))
+                                      : has_counterpart(walk, state, index, test);
     if (is_shared && !match_branch(walk, state, index, test, &own))
         return false;
     if (is_decided(test) || is_decided(own))

@@ -51,14 +51,13 @@ size_t address_map_seek(const AddressMap *map, uint64_t address) {
     return address == UINT64_MAX ? map->count : COUNT_BELOW(map->moves, map->count, end, address + 1);
 }
 
-void address_map_refuse(AddressMap *map, uint64_t start, uint64_t end, const char *reason) {
-    for (size_t index = address_map_seek(map, start); index < map->count; index++) {
-        const Move *move = &map->moves[index];
-        if (move->address >= end && move->address > start)
-            break;
-        if (!map->refusals[move->index])
-            map->refusals[move->index] = reason;
-    }
+size_t address_map_refuse(AddressMap *map, uint64_t start, uint64_t end, const char *reason) {
+    size_t first = address_map_seek(map, start);
+    size_t index = first;
+    for (; index < map->count && (map->moves[index].address < end || map->moves[index].address <= start); index++)
+        if (!map->refusals[map->moves[index].index])
+            map->refusals[map->moves[index].index] = reason;
+    return index - first;
 }
 
 const StaleRange *move_stale_after(const Move *move, unsigned reg, uint64_t address) {

@@ -77,8 +77,8 @@ static inline uint64_t map_end(AddressMap *map, uint64_t address) {
     return move ? move_apply(move, address) : address;
 }
 
-// Refuses every patch of code from `start` to before `end`, and at least that of `start`.
-void address_map_refuse(AddressMap *map, uint64_t start, uint64_t end, const char *reason);
+// Refuses every patch of code from `start` to before `end`, and at least that of `start`. Returns how many.
+size_t address_map_refuse(AddressMap *map, uint64_t start, uint64_t end, const char *reason);
 
 // The first range in which `reg` is stale that ends after `address`, or NULL.
 const StaleRange *move_stale_after(const Move *move, unsigned reg, uint64_t address);

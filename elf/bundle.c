@@ -88,7 +88,7 @@ static const char *binary_string(const uint8_t *bytes, uint64_t size, uint64_t t
         uint64_t key_offset = load64(bytes + table + 16 * index);
         uint64_t value = load64(bytes + table + 16 * index + 8);
         if (lies_within(key_offset, strlen(key) + 1, size) && memcmp(bytes + key_offset, key, strlen(key) + 1) == 0 &&
-            value < size && memchr(bytes + value, '\0', size - value))
+            value < size && memchr(bytes + value, '\0', size - value < MAX_ID_BYTES ? size - value : MAX_ID_BYTES))
             return (const char *)bytes + value;
     }
     return "";
@@ -282,6 +282,8 @@ bool read_bundles(ContainerState *state, uint64_t offset, uint64_t size, Error *
 bool add_bare_entry(ContainerState *state, const char *id, uint64_t offset, uint64_t size, Error *error) {
     if (!admit_entries(state, 1, error))
         return false;
+    if (strnlen(id, MAX_ID_BYTES + 1) > MAX_ID_BYTES)
+        return fail(error, "an id past the limit of %d bytes", MAX_ID_BYTES);
     size_t first = state->entries.count;
     add_entry(state, id, 0, size);
     classify_entry(&state->arena, &state->entries.items[first], state->input.bytes + offset);

@@ -38,7 +38,8 @@ bool fault_tangled(Remapper *remapper) {
 }
 
 void refuse_no_room(Remapper *remapper, Span old) {
-    address_map_refuse(&remapper->map, old.start, old.end, "its debug information has no room for the new addresses");
+    static const char REASON[] = "its debug information has no room for the new addresses";
+    (void)spend(remapper, address_map_refuse(&remapper->map, old.start, old.end, REASON));
 }
 
 // How a section is stored in the file.

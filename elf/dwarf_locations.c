@@ -148,10 +148,10 @@ Span first_stale(Remapper *remapper, const Mentions *mentions, Span span) {
     Span first = {span.end, span.end};
     if (span.start >= span.end || (!mentions->count && !mentions->is_unknown))
         return first;
+    unsigned steps = 1 + (mentions->is_unknown ? MAX_MENTIONS : mentions->count);
     const Move *holder = move_at(map, span.start);
     const Move *move = holder ? holder : map->moves + address_map_seek(map, span.start);
-    for (; move < map->moves + map->count && move->address < first.start && spend(remapper, 1 + mentions->count);
-         move++) {
+    for (; move < map->moves + map->count && move->address < first.start && spend(remapper, steps); move++) {
         for (unsigned index = 0; index < mentions->count; index++)
             find_earlier(move, mentions->registers[index], span, &first);
         for (unsigned reg = 0; mentions->is_unknown && (reg = regset_next(&move->stale_registers, reg)) < REG_COUNT;

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <msgpack.h>
 
-enum { MAX_KEY_BYTES = 512, MAX_YAML_DEPTH = 16 };
+enum { MAX_KEY_BYTES = 512, MAX_YAML_DEPTH = 16, KEY_BYTES_PER_BYTE = 32 };
 
 typedef LIST(Property) PropertyList;
 
@@ -22,11 +22,16 @@ typedef struct Flattener {
     size_t kernel_index;
     char key[MAX_KEY_BYTES];
     size_t key_length;
+    size_t key_budget; // each leaf holds its whole path, so a note could otherwise grow a few hundred times
 } Flattener;
 
 static bool extend_key(Flattener *flat, const char *text, size_t length, Error *error) {
     if (length >= sizeof flat->key - flat->key_length)
         return fail(error, "damaged metadata note: a key's path is past the limit of %d bytes", MAX_KEY_BYTES);
+    if (flat->key_length + length > flat->key_budget)
+        return fail(error, "damaged metadata note: its keys' paths are past the limit of %d times its size",
+                    KEY_BYTES_PER_BYTE);
+    flat->key_budget -= flat->key_length + length;
     memcpy(flat->key + flat->key_length, text, length);
     flat->key_length += length;
     flat->key[flat->key_length] = '\0';
@@ -350,6 +355,7 @@ bool metadata_read(Arena *arena, const CodeObject *object, Metadata *metadata, E
         flat.note = &object->tables->metadata.items[index];
         flat.kernel_index = SIZE_MAX;
         flat.key_length = 0;
+        flat.key_budget = KEY_BYTES_PER_BYTE * flat.note->size;
         size_t shared_count = flat.shared.count;
         msgpack_unpacked_init(&flat.unpacked);
         bool succeeded =

@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { NAME_BYTES_PER_BYTE = 16 };
+
 RelocationKind relocation_kind(uint32_t type) {
     static const RelocationKind KINDS[] = {
         [RELOCATION_ABS32_LO] = {.size = 4},
@@ -66,6 +68,7 @@ static bool read_symbol_table(CodeObject *object, size_t table, Error *error) {
     if (!data)
         return false;
     Elf_Data *extended = extended_indices(&tables->file, table);
+    size_t name_bytes = 0;
     for (size_t index = 0; index < section->header.sh_size / sizeof(Elf64_Sym); index++) {
         GElf_Sym raw;
         Elf32_Word large_index = 0;
@@ -85,6 +88,11 @@ static bool read_symbol_table(CodeObject *object, size_t table, Error *error) {
             return fail(error, "damaged symbol %zu of %.100s: its name is not in a string table", index, section->name);
         if (!place_symbol(object, symbol, error))
             return false;
+        // Names can share their bytes, and each is read several times.
+        name_bytes += strlen(symbol->name);
+        if (name_bytes > NAME_BYTES_PER_BYTE * object->size)
+            return fail(error, "the names in %.100s are past the limit of %d times the file's size", section->name,
+                        NAME_BYTES_PER_BYTE);
     }
     return true;
 }

@@ -12,7 +12,7 @@ import unittest
 import zlib
 
 from elf_support import HOST_ID, Elf, archive, bundle, compressed, host_object, offload_binary, zstd
-from support import BUILD, gcnrewrite, kernel, rewrite, routines, run, scratch
+from support import BUILD, assemble, gcnrewrite, kernel, rewrite, routines, run, scratch
 
 FOLDABLE = "s_mov_b32 s20, 3 | s_add_u32 s21, s20, s12 | v_mov_b32 v0, s21"
 TARGETS = "gfx900", "gfx1030"
@@ -170,6 +170,11 @@ def with_field(contents, offset, layout, value):
     return bytes(edited)
 
 
+def symbols_that_share_a_long_name():
+    elf = Elf(assemble("x" * 9000 + ": s_endpgm", linked=False))
+    return elf.replace(".symtab", elf.contents(".symtab")[-24:] * 100).save().read_bytes()
+
+
 class BadInputTest(unittest.TestCase):
     def assert_refused(self, contents, message):
         path, output = scratch("input", contents), scratch("output", "old")
@@ -228,6 +233,8 @@ class BadInputTest(unittest.TestCase):
             (compressed(fat(), 2, "zlib", size=1 << 30), "limit for a file is 256 MiB plus"),
             (compressed(compressed(fat(), 2, "zlib"), 2, "zlib"), "nesting limit"),
             (with_field(fat(), 24, "Q", 1 << 40), "entries; the limit"),
+            (host_object({"__CLANG_OFFLOAD_BUNDLE__" + "x" * 1025: b""}).read_bytes(), "id past the limit"),
+            (symbols_that_share_a_long_name(), "names in .symtab are past the limit"),
             (bundle([("x" * 1025, b"")]), "id past the limit"),
         ):
             with self.subTest(message):

@@ -36,23 +36,6 @@ static Bytes linked(const char *source, const char *option) {
     return link_file(assemble_file(source, "amdgcn-amd-amdhsa", "gfx900", NULL), option);
 }
 
-static LIST(CodeObject *) opened;
-
-static CodeObject *open_bytes(Bytes bytes) {
-    Error error;
-    CodeObject *object = object_open(bytes.data, bytes.size, &error);
-    if (!object)
-        test_abort("%s", error.text);
-    return *PUSH(test_arena(), &opened) = object;
-}
-
-static int close_objects(void **state) {
-    (void)state;
-    while (opened.count)
-        object_close(opened.items[--opened.count]);
-    return 0;
-}
-
 // "name=alias size/room >entry :label@offset ~relocation@offset !obstacle; ..."
 static const char *outline(const CodeObject *object) {
     Text text = test_text();
@@ -419,5 +402,5 @@ int main(void) {
         cmocka_unit_test(sees_any_other_change_outside_code),
         cmocka_unit_test(finds_source_lines_however_the_file_is_stored),
     };
-    return cmocka_run_group_tests(tests, NULL, close_objects);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,12 +33,16 @@ static void demand_all(Name *demand, unsigned first_slot, unsigned end_slot) {
 }
 
 // What is left of a demand once the lanes of `written` are supplied.
-static inline Name demand_without(const Liveness *liveness, Name demand, Name written) {
-    const Names *names = &liveness->values->names;
+static inline Name demand_without(Liveness *liveness, Name demand, Name written) {
+    Names *names = &liveness->values->names;
     if (!demand || mask_inside(names, demand, written))
         return NAME_UNKNOWN;
-    const NameInfo *arm = &names->info[written];
-    return liveness->joins_arms && arm->complement && arm->superset == demand ? arm->complement : demand;
+    if (demand != liveness->last_difference[0] || written != liveness->last_difference[1]) {
+        liveness->last_difference[0] = demand;
+        liveness->last_difference[1] = written;
+        liveness->last_difference[2] = mask_without(names, demand, written);
+    }
+    return liveness->last_difference[2];
 }
 
 // What is seldom there: unnamed registers, substitutes, and a read of EXEC that any narrower mask would satisfy.
@@ -91,7 +95,7 @@ static Name *entering(const Liveness *liveness, uint32_t block) {
 }
 
 // Where s_cbranch_execz skips an arm, the arm has no lanes to write.
-static const Name *past_skipped_arm(const Liveness *liveness, const Name *later, Name arm, Name *copy) {
+static const Name *past_skipped_arm(Liveness *liveness, const Name *later, Name arm, Name *copy) {
     const Footprints *footprints = liveness->values->footprints;
     for (unsigned slot = 0; slot < footprints->slot_count; slot++)
         copy[slot] = slot < footprints->first_vgpr ? later[slot] : demand_without(liveness, later[slot], arm);
@@ -117,7 +121,7 @@ static void demand_at_exit(const Sweep *sweep, const Block *block) {
             liveness->cfg->blocks[next].rank <= block->rank ? sweep->at_back_edge[next] : entering(liveness, next);
         if (!later)
             continue;
-        if (liveness->joins_arms && edge == 1 &&
+        if (liveness->sees_empty_arms && edge == 1 &&
             inst_opcode(&liveness->code->insts[block->end - 1])->condition == WHEN_EXECZ)
             later = past_skipped_arm(liveness, later, liveness->values->facts[block->end - 1].exec, sweep->spare);
         if (any)
@@ -133,7 +137,7 @@ static void demand_at_exit(const Sweep *sweep, const Block *block) {
 static inline bool is_worth_a_visit(const Liveness *liveness, const Footprint *footprint, const Fact *fact) {
     return !liveness->skips_needed || fact->is_notable ||
            ((footprint->flags & FOOT_PURE) && footprint->write_count &&
-            !liveness->demand[*footprint_writes(liveness->values->footprints, footprint)]);
+            liveness_slot_is_dead(liveness, *footprint_writes(liveness->values->footprints, footprint)));
 }
 
 static void sweep_block(const Sweep *sweep, uint32_t number, bool visits) {
@@ -144,6 +148,7 @@ static void sweep_block(const Sweep *sweep, uint32_t number, bool visits) {
     liveness->demand = entering(liveness, number);
     demand_at_exit(sweep, block);
     for (uint32_t index = block->end; index-- > block->first;) {
+        liveness->exec = facts[index].exec;
         if (visits && is_worth_a_visit(liveness, &footprints[index], &facts[index]) &&
             liveness->code->insts[index].op != OP_none)
             sweep->visit(sweep->context, liveness, index);

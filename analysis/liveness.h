@@ -9,21 +9,29 @@
 typedef struct Liveness {
     const Code *code;
     const Cfg *cfg;
-    const Values *values;
-    Name *demand;      // after the instruction being visited
-    Name *entering;    // before each block
-    bool joins_arms;   // also see that the two arms of an if/else together write all lanes
-    bool skips_needed; // visit only instructions that are notable, or pure with a dead first result
+    Values *values;          // gains names for the lanes that are left when some are written
+    Name exec;               // at the instruction being visited
+    Name *demand;            // after the instruction being visited
+    Name *entering;          // before each block
+    bool sees_empty_arms;    // where s_cbranch_execz skips an arm, its lanes count as written
+    bool skips_needed;       // visit only instructions that are notable, or pure with a dead first result
+    Name last_difference[3]; // a, b and a & ~b, since a block tends to ask for the same one
 } Liveness;
 
 static inline Name liveness_demand(const Liveness *liveness, unsigned reg) {
     return liveness->demand[liveness->values->footprints->slot[reg]];
 }
 
-// Reads with a deferred substitute do not count: see Substitute.
+static inline bool liveness_slot_is_dead(const Liveness *liveness, unsigned slot) {
+    Name demand = liveness->demand[slot];
+    return !demand || mask_excludes(&liveness->values->names, demand, liveness->exec);
+}
+
+// Whether nothing reads what the instruction being visited would write there. Reads with a deferred substitute do not
+// count: see Substitute.
 static inline bool liveness_is_dead(const Liveness *liveness, unsigned reg, unsigned count) {
     for (unsigned word = 0; word < count; word++)
-        if (liveness_demand(liveness, reg + word))
+        if (!liveness_slot_is_dead(liveness, liveness->values->footprints->slot[reg + word]))
             return false;
     return true;
 }

@@ -103,11 +103,9 @@ static Name derived_mask(Names *names, Meaning meaning, Name a, Name b, Name sup
     return mask;
 }
 
-static bool excludes(const Names *names, Name mask, Name other) {
-    return names->info[mask].complement && mask_inside(names, other, names->info[mask].complement);
+static bool disjoint(const Names *names, Name a, Name b) {
+    return mask_excludes(names, a, b) || mask_excludes(names, b, a);
 }
-
-static bool disjoint(const Names *names, Name a, Name b) { return excludes(names, a, b) || excludes(names, b, a); }
 
 // The mask of which `rest` is what remains without `part`, if `part` lies inside it.
 static Name whole_of(const Names *names, Name rest, Name part) {
@@ -128,7 +126,7 @@ static Name mask_and(Names *names, Name a, Name b, Name exec) {
     return derived_mask(names, MEANS_AND, a, b, prefers_a ? a : b);
 }
 
-static Name mask_without(Names *names, Name a, Name b) {
+Name mask_without(Names *names, Name a, Name b) {
     if (mask_inside(names, a, b))
         return NAME_ZERO;
     if (b == NAME_ZERO || disjoint(names, a, b))

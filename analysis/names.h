@@ -58,6 +58,14 @@ static inline bool mask_inside(const Names *names, Name mask, Name outer) {
     return mask == outer;
 }
 
+// Whether `mask` was made by taking all of `other` away.
+static inline bool mask_excludes(const Names *names, Name mask, Name other) {
+    return names->info[mask].complement && mask_inside(names, other, names->info[mask].complement);
+}
+
+// a & ~b
+Name mask_without(Names *names, Name a, Name b);
+
 // The narrowest known mask that holds both.
 Name mask_around(const Names *names, Name first, Name second);
 

@@ -42,7 +42,7 @@ static bool is_removable(unsigned reg) {
 static bool is_held_or_dead(const Editor *editor, const Liveness *liveness, uint32_t index, unsigned position) {
     const Operand *operand = &editor->code->insts[index].operands[position];
     for (unsigned reg = operand->reg; operand_writes(operand) && reg < operand->reg + operand->count; reg++)
-        if ((liveness_demand(liveness, reg) || !is_removable(reg)) && !values_is_held(editor->values, index, reg))
+        if ((!liveness_is_dead(liveness, reg, 1) || !is_removable(reg)) && !values_is_held(editor->values, index, reg))
             return false;
     return true;
 }

@@ -67,7 +67,7 @@ static bool leads_past_end(const Code *code) {
 }
 
 static Target target_for(const FunctionJob *job, unsigned wave_size) {
-    Target target = job->object->target;
+    Target target = job->target;
     target.wave_size = (uint8_t)wave_size;
     return target;
 }

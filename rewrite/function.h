@@ -8,6 +8,7 @@
 
 typedef struct FunctionJob {
     const CodeObject *object;
+    Target target; // the object's, with what is known about all of its code
     const Function *function;
     WaveSize wave_size;
     const RewriteOptions *options;

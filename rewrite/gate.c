@@ -101,7 +101,7 @@ static bool hazards_allow(Editor *editor, const Change *changes, size_t count) {
     if (editor->cfg.blocks[editor->cfg.block_of[changes[0].index]].rank == NO_INDEX)
         return true;
     if (!editor->hazards)
-        editor->hazards = hazards_open(editor->scratch, editor->code, &editor->cfg);
+        editor->hazards = hazards_open(editor->kept, editor->code, &editor->cfg);
     return hazards_permit(editor->hazards, changes, count, &refusal);
 }
 

@@ -14,8 +14,8 @@ static bool run(Editor *editor, void (*pass)(Editor *)) {
     ArenaMark mark = arena_mark(editor->scratch);
     pass(editor);
     arena_release(editor->scratch, mark);
-    editor->hazards = NULL;
     if (editor->cfg_is_stale) {
+        editor->hazards = NULL;
         cfg_build(editor->kept, editor->code, &editor->cfg);
         editor->waits_are_needed = false;
     }
@@ -50,7 +50,6 @@ static void simplify(Editor *editor) {
         if (editor->edit_count == edits)
             return;
         delays_update(editor, &delays);
-        editor->hazards = NULL;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "rewrite/rewrite.h"
 
+#include "analysis/hazards.h"
 #include "base/parallel.h"
 #include "rewrite/function.h"
 
@@ -10,6 +11,7 @@ typedef struct Rewrite {
     const CodeObject *object;
     const RewriteOptions *options;
     uint8_t *image;
+    Target target;
     const WaveSize *wave_sizes;
     pthread_mutex_t lock; // for all below
     Arena *lasting;       // the caller's, for the reports
@@ -70,8 +72,8 @@ static bool keep_result(void *context, Error *error) {
 static bool work_on_function(void *context, Error *error) {
     FunctionTask *task = context;
     Rewrite *rewrite = task->rewrite;
-    FunctionJob job = {rewrite->object, &rewrite->object->functions[task->index], rewrite->wave_sizes[task->index],
-                       rewrite->options};
+    FunctionJob job = {rewrite->object, rewrite->target, &rewrite->object->functions[task->index],
+                       rewrite->wave_sizes[task->index], rewrite->options};
     rewrite_function(task->work, task->scratch, &job, &task->result);
     pthread_mutex_lock(&rewrite->lock);
     bool kept = arena_run_both(rewrite->lasting, &rewrite->own, keep_result, task, error);
@@ -118,6 +120,7 @@ static bool rewrite_all(void *context, Error *error) {
     size_t count = object->function_count;
     rewrite->reports = NEW(rewrite->lasting, FunctionReport, count);
     rewrite->patches = NEW(&rewrite->own, FunctionPatch, count);
+    rewrite->target = hazards_target(object);
     rewrite->wave_sizes =
         wave_sizes_find(&rewrite->own, &object->target, object->functions, count, rewrite->options->wave_size);
     if (!parallel_for(rewrite->options->threads, count, run_function_task, rewrite, error))

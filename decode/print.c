@@ -161,7 +161,7 @@ static unsigned slot_bank(const Printer *printer, const Slot *slot) {
 // The type by which LLVM shows a constant.
 static ValueType shown_type(const Inst *inst, const Slot *slot, const Operand *operand) {
     ValueType type = (ValueType)operand->type;
-    if (type == TYPE_F16 && inst_unit(inst) == UNIT_SALU && inst_opcode(inst)->space != SPACE_SOP2)
+    if (type == TYPE_F16 && inst_unit(inst) == UNIT_SALU && inst_opcode(inst)->space != SPACE_SOP2 && inst->op != OP_s_cvt_f32_f16)
         return TYPE_U16;
     if (type == TYPE_OTHER && inst_has(inst, IS_DOUBLE))
         return TYPE_F64;

@@ -145,7 +145,7 @@ static bool try_pair(const Target *target, const Inst *x, const Inst *y, Inst *p
     const Inst halves[2] = {*x, *y};
     *pair = (Inst){.encoding = ENCODING_DUAL, .literal = inst_has_literal(x) ? x->literal : y->literal};
     dual_join(target, halves, pair);
-    return inst_fit(target, pair);
+    return inst_fit(target, pair) && pair->encoding == ENCODING_DUAL;
 }
 
 bool inst_pair(const Target *target, const Inst *first, const Inst *second, Inst *pair) {

@@ -42,7 +42,7 @@ unsigned scalar_code(const Target *target, unsigned reg) {
 
 bool register_range_exists(const Target *target, const Operand *operand) {
     unsigned first = operand->reg;
-    unsigned last = first + (operand->access & ACCESS_AT_MOST ? 0 : operand->count - 1U);
+    unsigned last = first + operand->count - 1U;
     if (reg_is_vector(first))
         return first / 256 == last / 256 || (target->family == GFX12_5 && first < REG_A0);
     if (last < FIRST_VARYING_CODE)

@@ -17,7 +17,7 @@ static unsigned slot_takes(const Target *target, const Inst *inst, const Slot *s
     if (target->family == GFX7 && inst_unit(inst) == UNIT_SMEM && slot->role == ROLE_OFFSET)
         takes |= TAKES_LITERAL;
     if (target->family == GFX908 && inst_has(inst, IS_MFMA))
-        takes &= TAKES_VGPR | TAKES_AGPR;
+        takes &= ~(unsigned)TAKES_INLINE;
     if (target->family == GFX908 && inst->op == OP_v_accvgpr_write_b32)
         takes &= ~(unsigned)(TAKES_SGPR | TAKES_SPECIAL);
     if (target->family < GFX11_5 && inst->form & FORM_DPP && slot->field == FIELD_SRC1)
@@ -51,9 +51,11 @@ static bool needs_even_vgprs(const Target *target) {
 static const char *register_illegality(const Target *target, const Inst *inst, const Operand *operand) {
     if (reg_is_vector(operand->reg)) {
         bool is_loose = operand->access & ACCESS_AT_MOST || (operand->count == 3 && inst_has(inst, WRITES_ALL_LANES));
-        if (operand->count > 1 && operand->reg % 2 && needs_even_vgprs(target) && !is_loose)
-            return "a tuple of vector registers must start at an even one";
-        return NULL;
+        if (operand->reg % 2 == 0 || !needs_even_vgprs(target) || is_loose)
+            return NULL;
+        if (inst_has(inst, ONLY_GDS))
+            return "a GWS instruction's data must be in an even register";
+        return operand->count > 1 ? "a tuple of vector registers must start at an even one" : NULL;
     }
     if (operand->count > 1 && operand->reg % (operand->count == 2 ? 2 : 4))
         return operand->count == 2 ? "a pair of scalar registers must start at an even one"
@@ -61,6 +63,11 @@ static const char *register_illegality(const Target *target, const Inst *inst, c
     bool is_xnack_mask = operand->reg == REG_XNACK_MASK || operand->reg == REG_XNACK_MASK_HI;
     if (is_xnack_mask && !(target->processor->features & FEATURE_XNACK))
         return "this target has no XNACK_MASK";
+    if (inst_opcode(inst)->meaning == MEANS_WAIT && target->family >= GFX11)
+        return "from gfx11 on, a wait takes no register";
+    bool names_barrier = inst_opcode(inst)->meaning == MEANS_BARRIER || inst->op == OP_s_get_barrier_state;
+    if (names_barrier && operand->access == ACCESS_READ && operand->reg != REG_M0)
+        return "a barrier is named by a constant or by M0";
     if (inst_unit(inst) == UNIT_SMEM && operand->role == ROLE_DATA &&
         (reg_is_exec(operand->reg) || operand->reg == REG_M0))
         return "scalar memory cannot load or store EXEC or M0";
@@ -120,17 +127,25 @@ static bool uses_constant_bus(const Inst *inst, unsigned index) {
 }
 
 static bool same_value(const Operand *one, const Operand *other) {
-    return one->kind == other->kind && one->count == other->count &&
-           (one->kind == OPERAND_LITERAL || one->reg == other->reg);
+    if (one->kind != other->kind || one->kind == OPERAND_LITERAL)
+        return one->kind == other->kind;
+    return one->reg == other->reg && (one->count == other->count || one->kind == OPERAND_SPECIAL);
 }
 
-static unsigned constant_bus_uses(const Inst *inst) {
+static unsigned constant_bus_uses(const Target *target, const Inst *inst) {
+    Operand values[MAX_SLOTS + 2];
     unsigned uses = 0;
     for (unsigned index = inst->dest_count; index < inst->operand_count; index++) {
-        bool is_new = uses_constant_bus(inst, index);
-        for (unsigned earlier = inst->dest_count; is_new && earlier < index; earlier++)
-            is_new = !same_value(&inst->operands[earlier], &inst->operands[index]);
-        uses += is_new;
+        if (!uses_constant_bus(inst, index))
+            continue;
+        values[uses] = inst->operands[index];
+        // VCC that no field names is not taken for the same value as vcc_lo.
+        if (values[uses].type == TYPE_MASK && (values[uses].access & ACCESS_IMPLICIT || inst_format(target, inst)->is_short))
+            values[uses].count = 2;
+        unsigned first = 0;
+        while (!same_value(&values[first], &values[uses]))
+            first++;
+        uses += first == uses;
     }
     return uses;
 }
@@ -157,14 +172,59 @@ static bool scales_its_operand(const Inst *inst) {
            same_value(inst_source(inst, 0), inst_source(inst, 2));
 }
 
+static bool accumulates_into_part(const Inst *inst) {
+    const Operand *result = &inst->operands[0];
+    const Operand *addend = inst_source(inst, 2);
+    return !inst_has(inst, IS_SPARSE) && result->count > 4 && addend->reg != result->reg && operand_overlaps(addend, result->reg, result->count);
+}
+
+// gfx12.5 reads one word of a scalar source for both halves.
+static bool reads_high_scalar_word(const Inst *inst) {
+    for (unsigned index = 0; index < inst->source_count; index++) {
+        const Operand *source = inst_source(inst, index);
+        bool is_scalar = source->kind == OPERAND_SPECIAL || (source->kind == OPERAND_REGISTER && !reg_is_vector(source->reg));
+        if (is_scalar && source->type == TYPE_PK_F32 && (source->modifiers & (MODIFIER_HIGH | MODIFIER_HIGH_FROM_LOW)) != MODIFIER_HIGH_FROM_LOW)
+            return true;
+    }
+    return false;
+}
+
+static const char *dpp_illegality(const Target *target, const Inst *inst) {
+    const unsigned one_lane_of_each_row = 0x15;
+    if (!opcode_has_wide_operand(inst_opcode(inst)) || opcode_widens_bytes(inst_opcode(inst)))
+        return NULL;
+    if (!(target->processor->features & FEATURE_DOUBLE_DPP))
+        return inst_source(inst, 0)->count > 1 ? "this target has no DPP on 64-bit values" : NULL;
+    return inst_control(target, inst, CONTROL_DPP) >> 4 == one_lane_of_each_row ? NULL : "DPP can only broadcast 64-bit values";
+}
+
 static const char *valu_illegality(const Target *target, const Inst *inst) {
     const char *reason = inst_has_literal(inst) ? literal_illegality(target, inst) : NULL;
     if (reason)
         return reason;
-    if (constant_bus_uses(inst) > constant_bus_limit(target, inst))
+    if (constant_bus_uses(target, inst) > constant_bus_limit(target, inst))
         return "it reads more scalar values than the constant bus carries";
     if (inst_has(inst, IS_DIV_SCALE) && !scales_its_operand(inst))
         return "its first source must be its second or third";
+    if (inst_has(inst, IS_MFMA) && accumulates_into_part(inst))
+        return "its result and its addend must be the same registers or apart";
+    if (target->family == GFX12_5 && inst_opcode(inst)->space == SPACE_VOP3P && reads_high_scalar_word(inst))
+        return "a packed f32 instruction can read only the low word of a scalar source";
+    if (inst->form & FORM_SDWA && inst_source(inst, inst->source_count - 1U)->access & ACCESS_TIED && target->family == GFX8 &&
+        inst_control(target, inst, CONTROL_DST_SEL) != SDWA_WHOLE_WORD)
+        return "it can only accumulate into a whole register";
+    return inst->form & FORM_DPP ? dpp_illegality(target, inst) : NULL;
+}
+
+static const char *memory_illegality(const Target *target, const Inst *inst) {
+    const unsigned first_multisampled = 6;
+    if (inst_has(inst, IS_SCALAR_BUFFER) && inst->immediate < 0)
+        return "an offset into a buffer cannot be negative";
+    if (inst_unit(inst) == UNIT_BUFFER && !inst->dest_count && inst_control(target, inst, CONTROL_TFE))
+        return "TFE has no meaning for a store";
+    bool loads_samples = inst->op == OP_image_msaa_load || inst->op == OP_image_msaa_load_gfx11;
+    if (loads_samples && inst_control(target, inst, CONTROL_DIM) < first_multisampled)
+        return "the image must be multisampled";
     return NULL;
 }
 
@@ -182,7 +242,46 @@ const char *inst_illegality(const Target *target, const Inst *inst) {
     } else {
         reason = operands_illegality(target, inst);
     }
-    if (!reason && inst_has(inst, IS_SCALAR_BUFFER) && inst->immediate < 0)
-        return "an offset into a buffer cannot be negative";
-    return reason || inst_unit(inst) != UNIT_VALU ? reason : valu_illegality(target, inst);
+    if (reason || inst_unit(inst) < UNIT_VALU)
+        return reason;
+    return inst_unit(inst) == UNIT_VALU ? valu_illegality(target, inst) : memory_illegality(target, inst);
+}
+
+// What hardware may well run, but LLVM 22 cannot assemble
+
+static bool is_unwritable_operand(const Target *target, const Inst *inst, unsigned index) {
+    const Opcode *opcode = inst_opcode(inst);
+    const Operand *operand = &inst->operands[index];
+    const Slot *slot = &inst_slots(inst)[index];
+    unsigned class = operand_class(operand);
+    if (class & (TAKES_SGPR | TAKES_SPECIAL) && opcode->traits & (IS_MFMA | IS_WMMA))
+        return true;
+    if (index < inst->dest_count)
+        return class == TAKES_SGPR && slot->type != TYPE_MASK && (operand->reg == REG_M0 || reg_is_exec(operand->reg));
+    if (class != TAKES_VGPR && inst->form & FORM_DPP && (slot->field == FIELD_SRC1 || opcode->space == SPACE_VOP3P))
+        return true;
+    if (class == TAKES_LITERAL && slot->sizing == SIZE_HALF_REGISTER && target->family >= GFX11 && inst->literal > 0x3ff)
+        return true;
+    if (operand->modifiers & MODIFIER_HIGH && target->family >= GFX12 && inst_format(target, inst)->is_short)
+        return true;
+    if (!operand->modifiers)
+        return class == TAKES_LITERAL && opcode_widens_bytes(opcode);
+    if (opcode_widens_bytes(opcode) || (class == TAKES_LITERAL && operand->count == 2))
+        return true;
+    if (operand->modifiers & (MODIFIER_HIGH | MODIFIER_HIGH_FROM_LOW) && (opcode->traits & IS_DOT || opcode->syntax == SYNTAX_RESULT_BYTE))
+        return true;
+    return operand->modifiers & (MODIFIER_NEG | MODIFIER_NEG_HIGH) && opcode->space == SPACE_VOP3P && !slot->signs;
+}
+
+bool inst_is_unwritable(const Target *target, const Inst *inst) {
+    if (inst_unit(inst) == UNIT_SMEM)
+        return inst->dest_count && inst->operands[0].count == 3 && inst->operands[0].reg >= REG_TTMP0;
+    if (inst_unit(inst) != UNIT_VALU)
+        return false;
+    if (target->family >= GFX12 && (inst->op == OP_v_mov_b16 || inst->op == OP_v_swap_b16))
+        return true;
+    for (unsigned index = 0; index < inst->dest_count + inst->source_count; index++)
+        if (is_unwritable_operand(target, inst, index))
+            return true;
+    return false;
 }

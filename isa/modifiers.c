@@ -18,14 +18,14 @@ bool opcode_has_op_sel(const Target *target, const Opcode *opcode) {
     if (target->family < GFX10_1)
         return opcode->traits & HAS_OP_SEL && !short_encoding(target, opcode);
     if (target->family < GFX11)
-        return opcode->traits & (HAS_OP_SEL | GFX10_MODIFIERS);
+        return opcode->traits & (HAS_OP_SEL | GFX10_MODIFIERS) && !(opcode->traits & IS_INTERPOLATION);
     for (unsigned index = 0; target->family < GFX12 && index < opcode->dest_count + opcode->source_count; index++)
         if (slot_is_half(target, &opcode->slots[index]))
             return true;
     return opcode->traits & HAS_OP_SEL;
 }
 
-static bool has_wide_operand(const Opcode *opcode) {
+bool opcode_has_wide_operand(const Opcode *opcode) {
     for (unsigned index = 0; index < opcode->dest_count + opcode->source_count; index++)
         if (opcode->slots[index].count > 1 && opcode->slots[index].type != TYPE_MASK)
             return true;
@@ -43,7 +43,7 @@ static bool has_dpp(const Target *target, const Opcode *opcode, const Format *fo
         return opcode->traits & PACKED_DPP;
     if (opcode->traits & NO_DPP || (opcode->traits & INDEXES_VGPRS && target->family < GFX10_1) || (target->family >= GFX11 && (!opcode->source_count || opcode == &opcodes[OP_v_pk_fmac_f16])))
         return false;
-    return !has_wide_operand(opcode) || has_double_dpp(target, opcode, format);
+    return !opcode_has_wide_operand(opcode) || has_double_dpp(target, opcode, format);
 }
 
 static bool has_sdwa(const Target *target, const Opcode *opcode) {
@@ -52,7 +52,7 @@ static bool has_sdwa(const Target *target, const Opcode *opcode) {
         return false;
     if (opcode->traits & INDEXES_VGPRS && target->family < GFX10_1)
         return false;
-    return !has_wide_operand(opcode) || opcode_widens_bytes(opcode);
+    return !opcode_has_wide_operand(opcode) || opcode_widens_bytes(opcode);
 }
 
 bool opcode_has_encoding(const Target *target, const Opcode *opcode, Encoding encoding) {
@@ -108,14 +108,13 @@ static bool has_clamp(const Target *target, const Opcode *opcode) {
 }
 
 static bool sdwa_is_valid(const Target *target, const Inst *inst) {
-    const unsigned whole_word = 6;
-    if (opcode_widens_bytes(inst_opcode(inst)) && (inst_control(target, inst, CONTROL_DST_SEL) != whole_word || inst_control(target, inst, CONTROL_DST_UNUSED)))
+    if (opcode_widens_bytes(inst_opcode(inst)) && (inst_control(target, inst, CONTROL_DST_SEL) != SDWA_WHOLE_WORD || inst_control(target, inst, CONTROL_DST_UNUSED)))
         return false;
     unsigned type = inst_opcode(inst)->slots[0].type;
     bool is_float = type == TYPE_F16 || type == TYPE_F32 || type == TYPE_BF16 || type == TYPE_PK_F16;
-    return inst_control(target, inst, CONTROL_DST_SEL) <= whole_word &&
-           inst_control(target, inst, CONTROL_SRC0_SEL) <= whole_word &&
-           inst_control(target, inst, CONTROL_SRC1_SEL) <= whole_word &&
+    return inst_control(target, inst, CONTROL_DST_SEL) <= SDWA_WHOLE_WORD &&
+           inst_control(target, inst, CONTROL_SRC0_SEL) <= SDWA_WHOLE_WORD &&
+           inst_control(target, inst, CONTROL_SRC1_SEL) <= SDWA_WHOLE_WORD &&
            inst_control(target, inst, CONTROL_DST_UNUSED) < 3 &&
            (is_float || inst_opcode(inst)->slots[0].count > 1 || !inst_control(target, inst, CONTROL_OMOD));
 }
@@ -145,6 +144,8 @@ static bool alu_controls_are_valid(const Target *target, const Format *format, c
         return sdwa_is_valid(target, inst);
     if (inst->op == OP_v_illegal)
         return !inst->control;
+    if (opcode->syntax == SYNTAX_ATTRIBUTE && inst_control(target, inst, CONTROL_HIGH_ATTRIBUTE))
+        return false;
     if (format->controls[CONTROL_DPP].width && !dpp_control_is_valid(target, inst_control(target, inst, CONTROL_DPP)))
         return false;
     
@@ -204,7 +205,9 @@ static bool memory_controls_are_valid(const Target *target, const Inst *inst) {
     if (opcode->unit == UNIT_SMEM && opcode->traits & IS_CACHE_CONTROL && opcode->source_count)
         return probe_is_valid(target, inst);
     
-    if (opcode->traits & IS_FLOAT_ATOMIC && inst->dest_count && target->family == GFX908)
+    if (opcode->traits & IS_FLOAT_ATOMIC && target->family == GFX908 && inst->dest_count)
+        return false;
+    if (opcode->traits & IS_FLOAT_ATOMIC && target->family == GFX90A && inst_control(target, inst, CONTROL_SCC))
         return false;
     if (has_no_controls(target, opcode))
         return !inst->control && (opcode->unit != UNIT_SMEM || target->family >= GFX10_1 || inst->encoding == ENCODING_SMEM_REGISTER);

@@ -42,11 +42,11 @@ static unsigned packed_words(const Target *target, unsigned halves) {
     return target->processor->features & FEATURE_UNPACKED_D16 ? halves : (halves + 1) / 2;
 }
 
-static unsigned image_data_words(const Target *target, const Format *format, const Inst *inst, const Slot *slot) {
+static unsigned image_data_words(const Target *target, const Format *format, const Inst *inst) {
     unsigned words = (unsigned)__builtin_popcount(format_control(format, inst->control, CONTROL_DMASK));
     if (inst_opcode(inst)->address_parts & GATHERS)
         words = 4;
-    words = words > slot->count ? words / slot->count : 1;
+    words += !words;
     if (control(format, inst, CONTROL_D16))
         words = packed_words(target, words);
     bool has_status = control(format, inst, CONTROL_TFE) || (control(format, inst, CONTROL_LWE) && inst->dest_count);
@@ -145,7 +145,7 @@ static unsigned slot_words(const Target *target, const Format *format, const Ins
     case SIZE_FLAT_ADDRESS:
         return flat_address_words(format, inst);
     case SIZE_IMAGE_DATA:
-        return image_data_words(target, format, inst, slot);
+        return image_data_words(target, format, inst);
     case SIZE_EXPORTED:
         return exported_words(format, inst, slot->count);
     default:

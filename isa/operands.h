@@ -4,6 +4,8 @@
 
 #include "isa/format.h"
 
+enum { SDWA_WHOLE_WORD = 6 };
+
 // Sets `form` from `control`, the numbers of destinations and sources, and each one's width, type, access and role. It
 // leaves their kinds, registers and modifiers. One that is absent has a width of 0. False if no list fits the controls.
 bool shape_operands(const Target *target, Inst *inst);
@@ -16,6 +18,9 @@ unsigned slot_modifiers(const Target *target, const Format *format, const Opcode
 
 // Whether LLVM gives the opcode an op_sel in VOP3 on this target.
 bool opcode_has_op_sel(const Target *target, const Opcode *opcode);
+
+// Masks aside.
+bool opcode_has_wide_operand(const Opcode *opcode);
 
 // The conversions from 8-bit floats, which fill their destination even in SDWA.
 static inline bool opcode_widens_bytes(const Opcode *opcode) {
@@ -31,6 +36,9 @@ bool opcode_has_encoding(const Target *target, const Opcode *opcode, Encoding en
 
 // Whether the controls mean something for this opcode.
 bool controls_are_valid(const Target *target, const Inst *inst);
+
+// Whether LLVM's assembler has no text for it. inst_fit makes no such instruction, so that all it makes can be checked.
+bool inst_is_unwritable(const Target *target, const Inst *inst);
 
 // How many words an image's address has. Before gfx10, the fewest that it can have.
 unsigned image_address_words(const Target *target, const Inst *inst);

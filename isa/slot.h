@@ -53,7 +53,7 @@ typedef enum Sizing {
     SIZE_BUFFER_HALVES, // the same, of 16-bit values
     SIZE_BUFFER_ADDRESS,
     SIZE_FLAT_ADDRESS,
-    SIZE_IMAGE_DATA, // by dmask; a compare-and-swap returns a Slot.count-th of its data
+    SIZE_IMAGE_DATA, // by dmask; an atomic's result has in Slot.count how many values it takes
     SIZE_IMAGE_ADDRESS,
     SIZE_EXPORTED, // 1 if channel Slot.count is enabled
 } Sizing;

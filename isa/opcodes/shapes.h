@@ -25,10 +25,11 @@
 #define T_CLASSES16 VALUE(U32, 1, false), .sizing = SIZE_HALF_REGISTER
 #define T_HALF32 VALUE(U32, 1, false), .sizing = SIZE_HALF_REGISTER
 #define T_MASK VALUE(MASK, 2, false), .sizing = SIZE_WAVE
-#define T_FLOAT2 VALUE(PK_F32, 2, true)
+#define T_FLOAT2 VALUE(OTHER, 2, true), .sizing = SIZE_VECTOR
 #define T_X2 VALUE(OTHER, 2, false)
 #define TUPLE(words) VALUE(OTHER, words, false), .sizing = SIZE_VECTOR
 #define T_X1 TUPLE(1)
+#define T_VGPR2 TUPLE(2)
 #define T_X3 TUPLE(3)
 #define T_X4 TUPLE(4)
 #define T_X6 TUPLE(6)
@@ -42,7 +43,7 @@ enum {
     TAKES_VECTOR = TAKES_VGPR | TAKES_AGPR,
     TAKES_OFFSET = TAKES_SGPR | TAKES_INLINE | TAKES_SPECIAL,
     TAKES_BARRIER = TAKES_SGPR | TAKES_INLINE,
-    TAKES_ACCUMULATOR = TAKES_VECTOR | TAKES_INLINE,
+    TAKES_ACCUMULATOR = TAKES_VECTOR | TAKES_INLINE | TAKES_SPECIAL,
     TAKES_MASK = TAKES_SGPR | TAKES_SPECIAL,
     AS_READ = ACCESS_READ,
     AS_WHOLE = ACCESS_WRITE,
@@ -64,6 +65,7 @@ enum {
 #define S1(d, a) OPERANDS(1, 1, SD(d, WHOLE), SS(0, a))
 #define S2(d, a, b) OPERANDS(1, 2, SD(d, WHOLE), SS(0, a), SS(1, b))
 #define SC(a, b) OPERANDS(0, 2, SS(0, a), SS(1, b))
+#define S_FORK OPERANDS(0, 2, SLOT(SRC0, OFFSET, READ, T_U64), SLOT(SRC1, OFFSET, READ, T_U64))
 #define S_READ(a) OPERANDS(0, 1, SS(0, a))
 #define S_READ_REGISTER(a) OPERANDS(0, 1, SLOT(SRC0, SGPR, READ, T_##a))
 #define S_READ_BARRIER OPERANDS(0, 1, SLOT(SRC0, BARRIER, READ, T_U32))
@@ -137,7 +139,7 @@ enum {
     OPERANDS(1, 5, MATRIX_D(16, WHOLE), FACTORS(16, FIXED, 8, FIXED), MATRIX_C(16), SCALE(0, scale), SCALE(1, scale))
 #define V_LOAD_SCALE(t) OPERANDS(0, 2, VS(0, t), VS(1, t))
 
-// Memory.
+// Memory. Where an atomic returns into its data, a compare-and-swap may keep the second half.
 #define PART(where, what, how, purpose, words, size)                                                                   \
     SLOT(where, what, how, .role = ROLE_##purpose, .count = (words), .sizing = SIZE_##size)
 #define RESULT(how, words, size) PART(VDST, VECTOR, how, DATA, words, size)
@@ -154,7 +156,7 @@ enum {
 #define SM_LOAD(words, base) OPERANDS(1, 2, SM_DATA(WHOLE, words), SM_AT(base))
 #define SM_STORE(words, base) OPERANDS(0, 3, SM_DATA(READ, words), SM_AT(base))
 #define SM_ATOMIC(words, values, base)                                                                                 \
-    OPERANDS(1, 3, SM_DATA(WHOLE, words), SM_DATA(READ, (words) * (values)), SM_AT(base))
+    OPERANDS(1, 3, SM_DATA(MERGED, (words) * (values)), SM_DATA(READ, (words) * (values)), SM_AT(base))
 #define SM_RESULT(words) OPERANDS(1, 0, SM_DATA(WHOLE, words))
 #define SM_ADDRESS(base) OPERANDS(0, 2, SM_AT(base))
 #define SM_OFFSET OPERANDS(0, 1, OFFSET(SGPR))
@@ -182,7 +184,7 @@ enum {
 #define BUFFER_STORE(words) OPERANDS(0, 4, DATA(words, BUFFER_DATA), BUFFER_AT)
 #define BUFFER_STORE_HALF(halves) OPERANDS(0, 4, DATA(halves, BUFFER_HALVES), BUFFER_AT)
 #define BUFFER_ATOMIC(words, values)                                                                                   \
-    OPERANDS(1, 4, RESULT(WHOLE, words, FIXED), DATA((words) * (values), FIXED), BUFFER_AT)
+    OPERANDS(1, 4, RESULT(MERGED, (words) * (values), FIXED), DATA((words) * (values), FIXED), BUFFER_AT)
 #define BUFFER_RESOURCE OPERANDS(0, 2, DESCRIPTOR(RESOURCE, 4), OFFSET(OFFSET))
 
 #define FLAT_AT ADDRESS(0, FLAT_ADDRESS)
@@ -203,7 +205,7 @@ enum {
 #define IMAGE_LOAD OPERANDS(1, 2, RESULT(WHOLE, 1, IMAGE_DATA), IMAGE_AT)
 #define IMAGE_SAMPLE OPERANDS(1, 3, RESULT(WHOLE, 1, IMAGE_DATA), IMAGE_AT, DESCRIPTOR(SAMPLER, 4))
 #define IMAGE_STORE OPERANDS(0, 3, DATA(1, IMAGE_DATA), IMAGE_AT)
-#define IMAGE_UPDATE(values) OPERANDS(1, 3, RESULT(WHOLE, values, IMAGE_DATA), DATA(1, IMAGE_DATA), IMAGE_AT)
+#define IMAGE_UPDATE(values) OPERANDS(1, 3, RESULT(MERGED, values, IMAGE_DATA), DATA(1, IMAGE_DATA), IMAGE_AT)
 #define IMAGE_RAY(result, first, second, last, how)                                                                    \
     OPERANDS(1, 2, RESULT(WHOLE, result, FIXED), PART(ADDRESS, VGPR, how, ADDRESS, 0, IMAGE_ADDRESS),                  \
              DESCRIPTOR(RESOURCE, 4)),                                                                                 \

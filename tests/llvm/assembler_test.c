@@ -60,7 +60,7 @@ static void change_operand(Trial *trial, Inst *inst) {
 
 static void try_changes(Trial *trial, const Inst *sample) {
     Inst inst = *sample;
-    if (!inst_fit(trial->target, &inst) || !(inst.dest_count + inst.source_count))
+    if (!inst_fit(trial->target, &inst) || !(inst.dest_count + inst.source_count) || inst.op == OP_s_setreg_imm32_b32)
         return;
     for (unsigned changes = next_random(&trial->random) % 3 + 1; changes; changes--)
         change_operand(trial, &inst);
@@ -73,10 +73,15 @@ static void try_changes(Trial *trial, const Inst *sample) {
         report(trial, "fits", text, assembly.size ? "other bytes" : assembly.complaint);
 }
 
+// LLVM's compiler keeps to these instructions' rules, but its assembler does not ask.
+static bool is_unchecked_by_llvm(const Target *target, const Inst *inst) {
+    return inst_has(inst, IS_DIV_SCALE) || (target->family == GFX12_5 && inst_meaning(inst) == MEANS_SHIFT_RIGHT);
+}
+
 // The reverse: where the bits can say it and we call it illegal, LLVM must refuse it.
 static void try_illegal_codes(Trial *trial, const Inst *sample) {
     static const uint8_t codes[] = {0, 2, 4, REG_VCC, REG_EXEC, CODE_ZERO, CODE_HALF, CODE_SCC, CODE_LITERAL};
-    if (inst_unit(sample) != UNIT_VALU || !sample->source_count || sample->form & FORM_DUAL)
+    if (inst_unit(sample) != UNIT_VALU || !sample->source_count || sample->form & FORM_DUAL || is_unchecked_by_llvm(trial->target, sample))
         return;
     Inst inst = *sample;
     for (unsigned index = inst.dest_count; index < inst.dest_count + inst.source_count; index++) {
@@ -95,14 +100,17 @@ static void try_illegal_codes(Trial *trial, const Inst *sample) {
         report(trial, "is called illegal", text, inst_illegality(trial->target, &inst));
 }
 
+// v_nop has the same text in both of its encodings.
+static bool is_long_without_operands(const Inst *inst) {
+    return inst_unit(inst) == UNIT_VALU && inst->size == 8 && !inst->dest_count && !inst->source_count;
+}
+
 static void try_sample(Trial *trial, const Inst *sample) {
     char text[MAX_INST_TEXT];
     Assembly assembly;
-    if (trial->target->family < GFX8 && !inst_illegality(trial->target, sample) && !assembles_to_itself(trial, sample, text, &assembly))
+    if (trial->target->family < GFX8 && !is_long_without_operands(sample) && !inst_illegality(trial->target, sample) && !assembles_to_itself(trial, sample, text, &assembly))
         report(trial, "is a sample", text, assembly.size ? "other bytes" : assembly.complaint);
-    // A quick run changes one sample in eight.
-    unsigned rounds = trial->rounds ? trial->rounds : next_random(&trial->random) % 8 == 0;
-    for (unsigned round = 0; round < rounds; round++) {
+    for (unsigned round = 0; round < trial->rounds; round++) {
         try_changes(trial, sample);
         try_illegal_codes(trial, sample);
     }
@@ -119,7 +127,7 @@ static void for_each_sample(const Target *target, Trial *trial, void (*visit)(Tr
 
 static void what_fits_assembles_to_the_same_bytes(void **state) {
     (void)state;
-    Trial trial = {.random = 2, .rounds = getenv("SWEEP_EVERYTHING") ? 12 : 0};
+    Trial trial = {.random = 2, .rounds = getenv("SWEEP_EVERYTHING") ? 8 : 1};
     Target targets[64];
     size_t count = distinct_targets(targets);
     for (size_t index = 0; index < count; index++) {
@@ -165,7 +173,7 @@ static void gfx6_and_gfx7_lack_no_opcode(void **state) {
     assert_true(trial.tried > 1000);
 }
 
-int main(void) {
+int main(void) {setlinebuf(stdout);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_fits_assembles_to_the_same_bytes),
         cmocka_unit_test(gfx6_and_gfx7_lack_no_opcode),

@@ -41,6 +41,11 @@ static bool has_undefined_matrix_format(const Hearing *hearing) {
     return !hearing->accepted && text_matches(hearing->theirs.text, "ld_scale|f8f6f4.* (cbsz|blgp):[5-7]");
 }
 
+static bool is_impossible_image(const Hearing *hearing) {
+    const char *text = hearing->accepted ? hearing->text : hearing->theirs.text;
+    return hearing->accepted != (hearing->theirs.size != 0) && text_matches(text, "^image_((sample|gather4).*MSAA|atomic.* tfe)");
+}
+
 static bool uses_gfx12_halves(const Hearing *hearing) {
     const Inst *inst = &hearing->inst;
     if (!hearing->accepted || hearing->theirs.size || hearing->target->family < GFX12)
@@ -64,6 +69,7 @@ static const struct {
     {"a modifier that the opcode has on another family", has_modifier_of_another_family},
     {"a scaled multiplication with an undefined field", has_undefined_matrix_format},
     {"a destination that is no register", writes_no_register},
+    {"sampling a multisampled image, or TFE on an image atomic", is_impossible_image},
     {"halves of registers on gfx12", uses_gfx12_halves},
 };
 

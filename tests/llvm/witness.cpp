@@ -71,6 +71,7 @@ template <typename Work> bool survives(Work work) {
 struct Recorder : MCStreamer {
     const MCCodeEmitter &emitter;
     SmallVector<char, 64> bytes;
+    MCInst last;
 
     Recorder(MCContext &context, const MCCodeEmitter &emitter) : MCStreamer(context), emitter(emitter) {}
     bool emitSymbolAttribute(MCSymbol *, MCSymbolAttr) override { return true; }
@@ -78,6 +79,7 @@ struct Recorder : MCStreamer {
     void emitInstruction(const MCInst &inst, const MCSubtargetInfo &subtarget) override {
         SmallVector<MCFixup, 4> fixups;
         emitter.encodeInstruction(inst, bytes, fixups, subtarget);
+        last = inst;
     }
 };
 
@@ -146,7 +148,7 @@ Witness *witness_open(const char *processor, unsigned wave_size) {
     witness->subtarget.reset(target->createMCSubtargetInfo(triple, processor, wave_size == 64 ? "+wavefrontsize64" : ""));
     witness->context =
         std::make_unique<MCContext>(triple, witness->syntax.get(), witness->registers.get(), witness->subtarget.get());
-    witness->disassembler.reset(target->createMCDisassembler(*witness->subtarget, *witness->context));
+    
     witness->printer.reset(
         target->createMCInstPrinter(triple, 0, *witness->syntax, *witness->instructions, *witness->registers));
     witness->emitter.reset(target->createMCCodeEmitter(*witness->instructions, *witness->context));
@@ -156,6 +158,9 @@ Witness *witness_open(const char *processor, unsigned wave_size) {
 void witness_close(Witness *witness) { delete witness; }
 
 void witness_decode(Witness *witness, const uint8_t bytes[WITNESS_BYTES], Testimony *testimony) {
+    // Not in witness_open: it ends the program for gfx6 and gfx7.
+    if (!witness->disassembler)
+        witness->disassembler.reset(witness->target->createMCDisassembler(*witness->subtarget, *witness->context));
     SmallString<512> text;
     raw_svector_ostream text_stream(text);
     uint64_t size = 0;
@@ -190,6 +195,7 @@ void witness_assemble(Witness *witness, const char *text, Assembly *assembly) {
     bool failed = true;
     survives([&] { failed = parser->Run(false, true); });
     *assembly = {};
+    witness->inst = recorder.last;
     if (!failed && recorder.bytes.size() <= WITNESS_BYTES) {
         assembly->size = recorder.bytes.size();
         std::memcpy(assembly->bytes, recorder.bytes.data(), assembly->size);

@@ -25,7 +25,7 @@ typedef struct Assembly {
 
 typedef struct Effects {
     RegSet reads, writes; // a register counts if half of it is named
-    RegSet tied;          // registers that one operand reads and another, tied to it, writes
+    RegSet tied;          // written, and read through the same field
 } Effects;
 
 Witness *witness_open(const char *processor, unsigned wave_size);
@@ -35,7 +35,7 @@ void witness_decode(Witness *witness, const uint8_t bytes[WITNESS_BYTES], Testim
 
 void witness_assemble(Witness *witness, const char *text, Assembly *assembly);
 
-// Of the instruction that was decoded last.
+// Of the instruction that was decoded or assembled last.
 void witness_effects(Witness *witness, Effects *effects);
 
 #ifdef __cplusplus

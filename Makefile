@@ -4,6 +4,10 @@
 # make install, uninstall, dist, deb    see packaging/packaging.mk
 
 BUILD ?= build
+# By default gcc optimizes the library as a whole. With CFLAGS, or a wrapper such as ccache, rebuilds are quicker.
+ifeq ($(origin CFLAGS) $(words $(CC)) $(shell $(CC) -v 2>&1 | grep -c '^gcc version'),undefined 1 1)
+LTO = -O3 -flto=auto
+endif
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 OBJCOPY ?= objcopy
@@ -48,10 +52,14 @@ $(BUILD)/obj/%.o: %.c | $(PACKAGES_FIRST)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
-# The whole library as one object, in which only the public names are global.
-$(BUILD)/gcnrewrite.o: $(call objects,$(ROOMS))
-	$(CC) -r $^ -o $@
-	$(OBJCOPY) --wildcard --keep-global-symbol='gcnr_*' $@
+$(call objects,$(ROOMS)): ALL_CFLAGS += $(LTO)
+
+$(BUILD)/core.o: $(call objects,$(ROOMS))
+	$(CC) -r $(if $(LTO),$(CFLAGS) $(LTO) -flinker-output=nolto-rel) $^ -o $@
+
+# The same code with only the public names global.
+$(BUILD)/gcnrewrite.o: $(BUILD)/core.o
+	$(OBJCOPY) --wildcard --keep-global-symbol='gcnr_*' $< $@
 
 $(BUILD)/$(SONAME): $(BUILD)/gcnrewrite.o api/gcnrewrite.map
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(SONAME),--version-script=api/gcnrewrite.map $< $(LIBS) -o $@
@@ -66,7 +74,7 @@ $(BUILD)/gcnrewrite: $(call objects,cli) $(BUILD)/libgcnrewrite.a
 CORE = $(BUILD)/libcore.a
 SUPPORT = $(BUILD)/libsupport.a
 $(BUILD)/libgcnrewrite.a: $(BUILD)/gcnrewrite.o
-$(CORE): $(call objects,$(ROOMS))
+$(CORE): $(if $(LTO),$(BUILD)/core.o,$(call objects,$(ROOMS)))
 $(SUPPORT): $(call objects,tests/support tests/wave)
 $(BUILD)/libgcnrewrite.a $(CORE) $(SUPPORT):
 	rm -f $@ && $(AR) rcs $@ $^

@@ -113,6 +113,11 @@ static Name whole_of(const Names *names, Name rest, Name part) {
     return info->complement == part && mask_inside(names, part, info->superset) ? info->superset : NAME_UNKNOWN;
 }
 
+// Later masks are compared with EXEC and its supersets, so a bound among those is the most useful.
+static unsigned kinship(const Names *names, Name mask, Name exec) {
+    return mask_inside(names, mask, exec) ? 2 : mask_inside(names, exec, mask);
+}
+
 static Name mask_and(Names *names, Name a, Name b, Name exec) {
     if (mask_inside(names, a, b))
         return a;
@@ -120,9 +125,10 @@ static Name mask_and(Names *names, Name a, Name b, Name exec) {
         return b;
     if (disjoint(names, a, b))
         return NAME_ZERO;
-    bool a_in_exec = mask_inside(names, a, exec);
+    unsigned kinship_of_a = kinship(names, a, exec);
+    unsigned kinship_of_b = kinship(names, b, exec);
     bool prefers_a =
-        a_in_exec != mask_inside(names, b, exec) ? a_in_exec : names->info[a].depth >= names->info[b].depth;
+        kinship_of_a != kinship_of_b ? kinship_of_a > kinship_of_b : names->info[a].depth >= names->info[b].depth;
     return derived_mask(names, MEANS_AND, a, b, prefers_a ? a : b);
 }
 

@@ -19,6 +19,8 @@
     RULE(DEAD_SAVE, "dead-exec-save", PASS_EXEC)                                                                       \
     RULE(IDLE_RESTORE, "idle-exec-write", PASS_EXEC)                                                                   \
     RULE(INNER_RESTORE, "inner-exec-restore", PASS_EXEC)                                                               \
+    RULE(SKIP_RESTORE, "restore-only-to-save", PASS_EXEC)                                                              \
+    RULE(EMPTY_ARM, "empty-arm", PASS_EXEC)                                                                            \
     RULE(DIRECT_EXEC_WRITE, "direct-exec-write", PASS_EXEC)                                                            \
     RULE(FORM_SAVEEXEC, "form-saveexec", PASS_EXEC)                                                                    \
     RULE(PROPAGATE_COPY, "propagate-copy", PASS_COPIES)                                                                \

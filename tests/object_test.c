@@ -36,6 +36,17 @@ static Bytes linked(const char *source, const char *option) {
     return link_file(assemble_file(source, "amdgcn-amd-amdhsa", "gfx900", NULL), option);
 }
 
+static LIST(CodeObject *) opened;
+
+static CodeObject *open_object(Bytes bytes) { return *PUSH(test_arena(), &opened) = open_bytes(bytes); }
+
+static int close_objects(void **state) {
+    (void)state;
+    while (opened.count)
+        object_close(opened.items[--opened.count]);
+    return 0;
+}
+
 // "name=alias size/room >entry :label@offset ~relocation@offset !obstacle; ..."
 static const char *outline(const CodeObject *object) {
     Text text = test_text();
@@ -84,8 +95,8 @@ static void divides_code_alike_linked_or_not(void **state) {
          "a 12/12; b 12/12"},
     };
     for (size_t index = 0; index < COUNT_OF(CASES); index++) {
-        assert_string_equal(outline(open_bytes(unlinked(CASES[index].source))), CASES[index].outline);
-        assert_string_equal(outline(open_bytes(link_file(scratch_path("in.o"), NULL))), CASES[index].outline);
+        assert_string_equal(outline(open_object(unlinked(CASES[index].source))), CASES[index].outline);
+        assert_string_equal(outline(open_object(link_file(scratch_path("in.o"), NULL))), CASES[index].outline);
     }
 }
 
@@ -93,7 +104,7 @@ static void lists_code_that_stripping_left_unnamed(void **state) {
     (void)state;
     const char *source =
         SIZED("a", THREE) NOPS(2) ".type hidden,@function | hidden: " THREE " | " SIZED("b", THREE) NOPS(3);
-    assert_string_equal(outline(open_bytes(linked(source, "--strip-all"))),
+    assert_string_equal(outline(open_object(linked(source, "--strip-all"))),
                         "a 12/20; <unnamed 1> ?12/12 !the file is stripped, and no symbol marks this code; b 12/24");
 }
 
@@ -102,7 +113,7 @@ static void lists_code_that_stripping_left_unnamed(void **state) {
 
 static void follows_relocations_into_other_sections(void **state) {
     (void)state;
-    const CodeObject *object = open_bytes(unlinked(
+    const CodeObject *object = open_object(unlinked(
         SIZED("a", CALL("outside") CALL("local")
                        CALL(".Lmiddle") "s_endpgm") ".section .text.l,\"ax\" | "
                                                     ".type local,@function | local: " THREE
@@ -134,7 +145,7 @@ static Bytes patch_first(const CodeObject *object, size_t index) {
     Error error;
     assert_true(object_patch(object, patches, 1, image.data, refusals, &error));
     assert_ptr_equal(refusals[index], function->obstacle);
-    assert_true(object_same_outside_code(object, open_bytes(image), &error));
+    assert_true(object_same_outside_code(object, open_object(image), &error));
     return image;
 }
 
@@ -145,17 +156,17 @@ static void patches_symbols_labels_and_relocations(void **state) {
     // PAL's objects from older compilers, and Mesa's, keep addends in the code; they open like any other.
     static const char *const TRIPLES[] = {"amdgcn-amd-amdhsa", "amdgcn-amd-amdpal", "amdgcn-mesa-mesa3d", "amdgcn--"};
     for (size_t index = 0; index < COUNT_OF(TRIPLES); index++) {
-        const CodeObject *object = open_bytes(read_bytes(assemble_file(source, TRIPLES[index], "gfx900", NULL)));
+        const CodeObject *object = open_object(read_bytes(assemble_file(source, TRIPLES[index], "gfx900", NULL)));
         assert_int_equal(object->version, index ? 0 : 6);
-        assert_string_equal(outline(open_bytes(patch_first(object, 0))), "a 12/16 :x@0 :y@8 ~t+12@4; b ?8/8 :z@4");
-        assert_string_equal(outline(open_bytes(patch_first(object, 1))), "a 16/16 :x@4 :y@12 ~t+8@8; b ?8/8 :z@0");
+        assert_string_equal(outline(open_object(patch_first(object, 0))), "a 12/16 :x@0 :y@8 ~t+12@4; b ?8/8 :z@4");
+        assert_string_equal(outline(open_object(patch_first(object, 1))), "a 16/16 :x@4 :y@12 ~t+8@8; b ?8/8 :z@0");
     }
 }
 
 static void patches_both_symbol_tables_and_kept_relocations(void **state) {
     (void)state;
     const CodeObject *object =
-        open_bytes(linked(SIZED("a", "s_nop 0 | " CALL("t") "s_endpgm") ".rodata | t: .long 1", "--emit-relocs"));
+        open_object(linked(SIZED("a", "s_nop 0 | " CALL("t") "s_endpgm") ".rodata | t: .long 1", "--emit-relocs"));
     assert_string_equal(outline(object), "a 28/28");
     Bytes patched = patch_first(object, 0);
     write_bytes(scratch_path("patched.co"), patched.data, patched.size);
@@ -167,19 +178,19 @@ static void patches_both_symbol_tables_and_kept_relocations(void **state) {
 static void never_patches_past_an_obstacle(void **state) {
     (void)state;
     Bytes bytes = linked(SIZED("a", THREE) ".data | .quad a + 6", NULL);
-    assert_memory_equal(patch_first(open_bytes(bytes), 0).data, bytes.data, bytes.size);
+    assert_memory_equal(patch_first(open_object(bytes), 0).data, bytes.data, bytes.size);
 }
 
 static void reads_version_2_kernels(void **state) {
     (void)state;
-    const CodeObject *object = open_bytes(read_bytes("tests/data/version2/scale.co"));
+    const CodeObject *object = open_object(read_bytes("tests/data/version2/scale.co"));
     assert_int_equal(object->version, 2);
     assert_string_equal(outline(object), "scale 64/256; clear 28/28");
     const Kernel *kernel = object->functions->kernel;
     assert_int_equal(object->functions->address, kernel->descriptor_address + 256);
     assert_true(kernel->lds_bytes == 256 && kernel->kernarg_bytes == 16 && kernel->wave_size == 64 &&
                 kernel->vgprs == 4);
-    assert_string_equal(outline(open_bytes(patch_first(object, 0))), "scale 60/256; clear 28/28");
+    assert_string_equal(outline(open_object(patch_first(object, 0))), "scale 60/256; clear 28/28");
     Metadata metadata;
     Error error;
     assert_true(metadata_read(test_arena(), object, &metadata, &error));
@@ -197,7 +208,7 @@ static const CodeObject *kernel_object(const char *processor, const char *fields
             "k", NOPS(70) "s_endpgm") ".rodata | .p2align 6 | .amdhsa_kernel k | "
                                       ".amdhsa_next_free_vgpr 41 | .amdhsa_next_free_sgpr 20 | %s | .end_amdhsa_kernel",
         fields);
-    return open_bytes(read_bytes(assemble_file(source, "amdgcn-amd-amdhsa", processor, NULL)));
+    return open_object(read_bytes(assemble_file(source, "amdgcn-amd-amdhsa", processor, NULL)));
 }
 
 static void decodes_descriptors(void **state) {
@@ -231,13 +242,13 @@ static void reads_metadata_and_refuses_a_claimed_count(void **state) {
     Bytes bytes = link_routines("gfx900", routines, COUNT_OF(routines));
     Metadata metadata;
     Error error;
-    assert_true(metadata_read(test_arena(), open_bytes(bytes), &metadata, &error));
+    assert_true(metadata_read(test_arena(), open_object(bytes), &metadata, &error));
     assert_true(metadata.kernels[0].present && !metadata.kernels[1].present && metadata.kernels[2].vgprs == 32);
     assert_string_equal(property_value(metadata.kernels[2].properties, ".kernarg_segment_size"), "32");
     assert_null(property_value(metadata.kernels[2].properties, ".name"));
     uint8_t *list = (uint8_t *)memmem(bytes.data, bytes.size, "amdhsa.kernels", 14) + 14;
     store_le(list, 5, 0xffffff7fdd); // a list of 2,147,483,647 items
-    assert_false(metadata_read(test_arena(), open_bytes(bytes), &metadata, &error));
+    assert_false(metadata_read(test_arena(), open_object(bytes), &metadata, &error));
     assert_matches(error.text, "damaged metadata note");
 }
 
@@ -254,13 +265,13 @@ static void takes_features_from_the_flags(void **state) {
     for (size_t index = 0; index < COUNT_OF(CASES); index++) {
         bytes.data[EI_ABIVERSION] = (uint8_t)(CASES[index].version - 2);
         store_le(bytes.data + offsetof(Elf64_Ehdr, e_flags), 4, CASES[index].flags);
-        const CodeObject *object = open_bytes(bytes);
+        const CodeObject *object = open_object(bytes);
         assert_string_equal(test_format("%s %d %d", object->target_id, object->target.xnack, object->target.sramecc),
                             CASES[index].target);
     }
     Bytes early = read_bytes("tests/data/version2/scale.co");
     store_le(early.data + offsetof(Elf64_Ehdr, e_flags), 4, 0);
-    assert_string_equal(open_bytes(early)->target_id, "gfx900");
+    assert_string_equal(open_object(early)->target_id, "gfx900");
 }
 
 static const Section *section_named(const CodeObject *object, const char *name) {
@@ -289,7 +300,7 @@ static void assert_refused(Bytes bytes, const char *message) {
 static void names_each_kind_of_damage(void **state) {
     (void)state;
     Bytes bytes = link_kernel("gfx900", "");
-    const CodeObject *object = open_bytes(bytes);
+    const CodeObject *object = open_object(bytes);
     size_t text = load64(bytes.data + offsetof(Elf64_Ehdr, e_shoff)) +
                   sizeof(Elf64_Shdr) * (size_t)(section_named(object, ".text") - object->sections);
     size_t symbol = offset_of(object, ".dynsym") + sizeof(Elf64_Sym);
@@ -326,7 +337,7 @@ static void names_each_kind_of_damage(void **state) {
 
 static void names_what_an_address_reaches(void **state) {
     (void)state;
-    const CodeObject *object = open_bytes(
+    const CodeObject *object = open_object(
         linked(SIZED("a", "s_mov_b32 s0, shared@gotpcrel32@lo | s_endpgm") ".data | .type pair,@object | pair: .quad "
                                                                            "a, outside | .size pair, 16",
                NULL));
@@ -347,7 +358,7 @@ static void sees_any_other_change_outside_code(void **state) {
     (void)state;
     Bytes bytes = linked(
         SIZED("a", "s_nop 0 | .globl in | in: " THREE) ".rodata | .type t,@object | t: .long 1 | .size t, 4", NULL);
-    const CodeObject *object = open_bytes(bytes);
+    const CodeObject *object = open_object(bytes);
     size_t text = offset_of(object, ".text");
     size_t same = 0;
     for (size_t offset = 0; offset < bytes.size; offset++) {
@@ -374,7 +385,7 @@ static void finds_source_lines_however_the_file_is_stored(void **state) {
         "amdgcn-amd-amdhsa", "gfx900", NULL);
     const Bytes files[] = {read_bytes(path), link_file(path, NULL), link_file(path, "--compress-debug-sections=zlib")};
     for (size_t index = 0; index < COUNT_OF(files); index++) {
-        const CodeObject *object = open_bytes(files[index]);
+        const CodeObject *object = open_object(files[index]);
         SourceLines *lines = source_lines_open(object);
         SourceLine line = source_line_at(lines, object->functions->address + 4);
         assert_string_equal(test_format("%s:%u:%u", line.file, line.line, line.column), "one.c:7:3");
@@ -382,7 +393,7 @@ static void finds_source_lines_however_the_file_is_stored(void **state) {
         assert_null(source_line_at(lines, object->functions->address + 92).file);
         source_lines_close(lines);
     }
-    assert_null(source_lines_open(open_bytes(link_file(path, "--strip-debug"))));
+    assert_null(source_lines_open(open_object(link_file(path, "--strip-debug"))));
 }
 
 int main(void) {
@@ -402,5 +413,5 @@ int main(void) {
         cmocka_unit_test(sees_any_other_change_outside_code),
         cmocka_unit_test(finds_source_lines_however_the_file_is_stored),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, close_objects);
 }

@@ -31,7 +31,7 @@ static bool read_stream(Input *input, int descriptor, const char *path, Error *e
             return fail(error, "%.300s: past the limit of 1 GiB for a pipe", path);
         if (input->size == capacity) {
             capacity = capacity ? 2 * capacity : COPY_BYTES;
-            if (!(bytes = realloc(bytes, capacity)))
+            if (!(bytes = realloc((void *)input->bytes, capacity)))
                 return fail_with_errno(error, path, "read");
             input->bytes = bytes;
         }

@@ -21,13 +21,13 @@ static const struct {
     [DEBUG_EH_FRAME] = KIND(".eh_frame"),
 };
 
-static bool set_fault(Remapper *remapper, const char *fault) {
+bool set_fault(Remapper *remapper, const char *fault) {
     if (!remapper->fault)
         remapper->fault = fault;
     return false;
 }
 
-bool fault_damaged(Remapper *remapper, DebugKind kind) { return set_fault(remapper, KINDS[kind].damaged); }
+const char *damage_in(DebugKind kind) { return KINDS[kind].damaged; }
 
 bool fault_unsupported(Remapper *remapper) {
     return set_fault(remapper, "its debug information uses a version or a form that is not supported");

@@ -54,8 +54,11 @@ bool remap_lines(Remapper *remapper);
 bool remap_frames(Remapper *remapper, DebugKind kind);
 bool remap_address_ranges(Remapper *remapper);
 
-// These set `fault` and are false.
-bool fault_damaged(Remapper *remapper, DebugKind kind);
+const char *damage_in(DebugKind kind);
+
+// These set `fault`, unless it is set, and are false.
+bool set_fault(Remapper *remapper, const char *fault);
+#define fault_damaged(remapper, kind) (set_fault((remapper), damage_in(kind)), false)
 bool fault_unsupported(Remapper *remapper);
 bool fault_tangled(Remapper *remapper);
 

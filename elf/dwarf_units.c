@@ -126,8 +126,7 @@ static bool matters(uint64_t name, uint64_t form) {
 }
 
 static bool fault_split(Remapper *remapper) {
-    remapper->fault = "its debug information is split, and the .dwo part cannot follow";
-    return false;
+    return set_fault(remapper, "its debug information is split, and the .dwo part cannot follow");
 }
 
 static bool read_steps(Walker *walker, Cursor *cursor, Abbreviation *abbreviation) {

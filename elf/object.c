@@ -175,9 +175,8 @@ const Function *object_function_at(const CodeObject *object, uint64_t address) {
 const Symbol *object_symbol_at(const CodeObject *object, uint64_t address) {
     const AddressIndex *sized = object->tables->sized_symbols.items;
     size_t count = COUNT_BELOW(sized, object->tables->sized_symbols.count, address, address + 1);
-    const Symbol *symbol = count ? &object->symbols[sized[count - 1].index] : NULL;
-    if (symbol && address - symbol->address < symbol->size)
-        return symbol;
+    if (count && address - sized[count - 1].address < object->symbols[sized[count - 1].index].size)
+        return &object->symbols[sized[count - 1].index];
     size_t index = COUNT_BELOW(object->symbols, object->symbol_count, address, address);
     return index < object->symbol_count && object->symbols[index].address == address ? &object->symbols[index] : NULL;
 }

@@ -5,9 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void require(bool holds, const char *what) {
-    if (holds)
-        return;
+void report_finding(const char *what) {
     fprintf(stderr, "fuzz: %s\n", what);
     abort();
 }

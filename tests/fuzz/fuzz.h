@@ -11,7 +11,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, uns
 size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t capacity);
 
 // Aborts with `what` unless `holds`.
-void require(bool holds, const char *what);
+__attribute__((noreturn)) void report_finding(const char *what);
+#define require(holds, what) ((holds) ? (void)0 : report_finding(what))
 
 // Inserting a byte into an ELF file only spoils its offsets, so this mostly changes a few bytes where they are: within
 // a section of that kind if there is one, and anywhere one time in `anywhere_one_in`.

@@ -24,7 +24,7 @@ static void check_output(const GcnrFile *file, const GcnrReport *report, const G
     GcnrFile *output = gcnr_open_memory(report->output, report->output_size, &error);
     const GcnrVerdict *verdict = output ? gcnr_verify(file, output, options, &error) : NULL;
     require(verdict, error.text);
-    require(!verdict->mismatches, verdict->mismatches ? verdict->mismatches->text : "");
+    require(!verdict->mismatches, verdict->mismatches->text);
     for (const GcnrProof *proof = verdict->functions; proof; proof = proof->next)
         require(proof->proven, proof->reason);
     finish(verdict);

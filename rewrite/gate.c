@@ -18,18 +18,21 @@ static bool is_frozen(const Editor *editor, uint32_t index) {
 }
 
 static bool reads_own_result(const Inst *inst, const Operand *source) {
-    for (const Operand *dest = inst->operands; dest < inst->operands + inst->dest_count; dest++)
-        if (operand_writes(dest) && operand_overlaps(source, dest->reg, dest->count))
-            return true;
-    return false;
+    return operand_reads(source) && inst_accesses(inst, ACCESS_WRITE, source->reg, source->count);
 }
 
-// Wide vector results are written in parts, and a memory instruction may be replayed, so their sources can be read
-// after some of the result has landed. An overlap that the compiler did not choose is not risked.
-static bool adds_overlap(const Inst *old, const Inst *new) {
-    bool is_risky =
-        inst_unit(new) != UNIT_SALU &&
-        (inst_unit(new) != UNIT_VALU || (reg_is_vector(new->operands[0].reg) && new->operands[0].count > 1));
+// Whether sources can be read after some of the result has landed: a memory instruction may be replayed, a wide vector
+// result is written in parts, and RDNA runs a wave64 as two halves that each write their part of a mask.
+static bool writes_early(const Target *target, const Inst *inst) {
+    if (inst_unit(inst) != UNIT_VALU)
+        return inst_unit(inst) != UNIT_SALU;
+    return (reg_is_vector(inst->operands[0].reg) && inst->operands[0].count > 1) ||
+           (target->family >= GFX10_1 && target->wave_size == 64 && inst_accesses(inst, ACCESS_WRITE, REG_S0, REG_SCC));
+}
+
+// An overlap that the compiler did not choose is not risked.
+static bool adds_overlap(const Target *target, const Inst *old, const Inst *new) {
+    bool is_risky = writes_early(target, new);
     int added = 0;
     for (unsigned source = 0; source < new->source_count && is_risky; source++)
         added += reads_own_result(new, inst_source(new, source));
@@ -70,9 +73,9 @@ static bool is_legal(const Editor *editor, Change *change) {
     const Target *target = &editor->code->target;
     if (is_frozen(editor, change->index))
         return false;
-    return change->inst.op == OP_none ||
-           (inst_fit(target, &change->inst) && !adds_overlap(&editor->code->insts[change->index], &change->inst) &&
-            !reads_sources_late(target, &change->inst));
+    return change->inst.op == OP_none || (inst_fit(target, &change->inst) &&
+                                          !adds_overlap(target, &editor->code->insts[change->index], &change->inst) &&
+                                          !reads_sources_late(target, &change->inst));
 }
 
 static bool is_in_reach(const Code *code, uint32_t index, uint32_t target) {

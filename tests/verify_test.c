@@ -184,6 +184,8 @@ static void spilled_lanes_hold_scalars(void **state) {
         {"{v_writelane_b32 v8, s8, 3 | v_writelane_b32 v8, s9, 4 | v_readlane_b32 s8, v8, 3 | =>} v_mov_b32 v0, s8", PROVEN},
         {"{v_writelane_b32 v8, s8, 3 | v_writelane_b32 v8, s9, 3 | v_readlane_b32 s8, v8, 3 | =>} v_mov_b32 v0, s8", "v0 may"},
         {"v_writelane_b32 v8, s8, 3 | v_mov_b32 v8, 1 | {v_readlane_b32 s8, v8, 3 | =>} v_mov_b32 v0, s8", "v0 may"},
+        {"v_not_b32 v4, v5" IDIOM "{v_mov_b32 v4, v4 | =>} v_readlane_b32 s8, v4, 3 | v_mov_b32 v0, s8", PROVEN},
+        {"v_not_b32 v4, v5" IDIOM "{v_mov_b32 v4, v5 | =>} v_readlane_b32 s8, v4, 3 | v_mov_b32 v0, s8", "v0 may"},
         {"v_readlane_b32 s8, v0, 35 | {v_writelane_b32 v8, s9, 3 =>}", PROVEN},
         {"v_readlane_b32 s8, v0, 35 | {v_writelane_b32 v0, s8, 35 =>}", PROVEN},
         {"v_readlane_b32 s8, v0, 35 | {v_writelane_b32 v0, s8, 3 =>}", "v0 may differ"},
@@ -208,7 +210,7 @@ static void exec_masks(void **state) {
         {"v_cmp_lt_u32 vcc, v4, v5 | {s_and_b64 vcc, exec, vcc | =>} s_cbranch_vccz .La" STORE("v4") ".La:", PROVEN},
         {"s_mov_b64 vcc, s[8:9] | {s_and_b64 vcc, exec, vcc | =>} s_cbranch_vccz .La" STORE("v4") ".La:", "vcc_lo may differ"},
         {"{s_and_b64 vcc, exec, -1 | s_cbranch_vccz => s_cbranch_execz} .La" STORE("v4") ".La:", PROVEN},
-        {"{s_and_b64 vcc, exec, -1 | s_cbranch_vccz .La =>} | s_barrier | .La:", "different operations"},
+        {"{s_and_b64 vcc, exec, -1 | s_cbranch_vccz .La =>} | s_barrier | .La:", "only in A"},
         {"v_cmpx_lt_u32 vcc, v4, v5 | s_nop 4 | {s_and_b64 exec, exec, vcc =>}", PROVEN});
     CHECK("gfx1030",
         {"v_cmp_lt_u32 s8, v4, v5 | {s_and_saveexec_b32 s9, s8 => s_and_b32 exec_lo, exec_lo, s8}", PROVEN},

@@ -186,8 +186,9 @@ static bool run_lane_access(Run *run) {
         return true;
     }
     value = lane_value(run->prover, value, (unsigned)lane);
+    // A lane that EXEC may have chosen can be spelled in several ways, so B looks for A's.
     Term read = *term_at(terms, value);
-    if (read.tag == SHAPE_READ_LANE + lane && read.kind == TERM_OPERATION && term_is(terms, read.args[0], TERM_CHOICE))
+    if (read.kind == TERM_OPERATION && read.tag == SHAPE_READ_LANE + lane && term_is(terms, read.args[0], TERM_CHOICE))
         value = shaped(run, read.tag, TERM_IS_SCALAR, read.args[0], mask, NO_TERM);
     write_operand(run, run->inst->operands, value);
     return true;

@@ -20,18 +20,19 @@ static Id unknown_lane(const LaneRead *read, Id vector) {
     return term_intern(&read->prover->terms, &unknown);
 }
 
-// At a loop's head, B is guessed to have there what A has.
-static Id lane_of_leaf(const LaneRead *read, Id vector) {
-    Term term = *term_at(&read->prover->terms, vector);
-    if (term.kind != TERM_PHI || !term.args[PHI_TWIN])
-        return unknown_lane(read, vector);
-    const Loop *loop = &read->prover->loops.items[term.tag];
-    Guess guess = guess_of(GUESS_SAME_LANE, loop->header, read->lane * REG_COUNT + term.args[PHI_REGISTER]);
-    if (!may_guess(read->prover, guess))
-        return unknown_lane(read, vector);
-    claim(read->prover, (Equality){term.args[PHI_TWIN], vector, read->mask},
-          loop_origin(read->prover, loop, term.args[PHI_REGISTER], guess));
-    return unknown_lane(read, term.args[PHI_TWIN]);
+// `arms` are what the choice's two values have in the lane. The result is looked up, so that both sides find one term.
+static Id lane_of_choice(const LaneRead *read, const Term *choice, const Id arms[2]) {
+    Terms *terms = &read->prover->terms;
+    if (arms[0] == arms[1])
+        return arms[0];
+    bool is_join = choice->flags & TERM_IS_JOIN;
+    Id time = later(term_at(terms, choice->args[0])->time,
+                    later(term_at(terms, arms[0])->time, term_at(terms, arms[1])->time));
+    Id reduced = term_intern(terms, &(Term){.kind = TERM_CHOICE,
+                                            .flags = is_join ? TERM_IS_JOIN | TERM_IS_SCALAR : 0,
+                                            .args = {choice->args[0], arms[0], arms[1]},
+                                            .time = time});
+    return term_at(terms, reduced)->flags & TERM_IS_SCALAR ? reduced : unknown_lane(read, reduced);
 }
 
 // The key under which the answer for a vector is kept, once writes of other lanes are out of the way.
@@ -47,16 +48,16 @@ static Id try_lane(const LaneRead *read, Id question) {
     Id vector = term_at(terms, question)->args[0];
     Term term = *term_at(terms, vector);
     Id answer = vector;
-    if (!(term.flags & (TERM_IS_SCALAR | TERM_IS_JOIN))) {
-        answer = lane_of_leaf(read, vector);
-    } else if (!(term.flags & TERM_IS_SCALAR)) {
+    if (term.kind == TERM_CHOICE && !(term.flags & TERM_IS_SCALAR)) {
         Id arms[2];
         for (unsigned arm = 0; arm < 2; arm++) {
             Id part = question_of(read, term.args[1 + arm]);
             if (!(arms[arm] = term_at(terms, part)->link))
                 return part;
         }
-        answer = term_choice(terms, term.args[0], arms[0], arms[1], NO_TERM, true);
+        answer = lane_of_choice(read, &term, arms);
+    } else if (!(term.flags & TERM_IS_SCALAR)) {
+        answer = unknown_lane(read, loop_shared_phi(read->prover, vector, read->lane));
     }
     terms->items[question].link = answer;
     return NO_TERM;

@@ -1,9 +1,22 @@
 // What registers hold at the head of a loop, and which masks scalar values are.
 #include "verify/prover.h"
 
-Origin loop_origin(const Prover *prover, const Loop *loop, unsigned reg, Guess guess) {
+static Origin loop_origin(const Prover *prover, const Loop *loop, unsigned reg, Guess guess) {
     uint32_t first = prover->problem->sides[SIDE_A].cfg.blocks[loop->header].first;
     return (Origin){{first, loop->head->position}, (uint16_t)reg, guess};
+}
+
+Id loop_shared_phi(Prover *prover, Id id, unsigned lane) {
+    Term phi = *term_at(&prover->terms, id);
+    if (phi.kind != TERM_PHI || !phi.args[PHI_TWIN])
+        return id;
+    const Loop *loop = &prover->loops.items[phi.tag];
+    Guess guess = guess_of(GUESS_SAME_WORD, loop->header, lane * REG_COUNT + phi.args[PHI_REGISTER]);
+    if (!may_guess(prover, guess))
+        return id;
+    Id lanes = lane == EVERY_LANE ? ALL_LANES : mask_of_lane(&prover->terms, lane);
+    claim(prover, (Equality){phi.args[PHI_TWIN], id, lanes}, loop_origin(prover, loop, phi.args[PHI_REGISTER], guess));
+    return phi.args[PHI_TWIN];
 }
 
 // A guess about the mask of one register at the head of a loop.
@@ -69,6 +82,11 @@ static bool is_phi_mask(const Terms *terms, Id low, Id high) {
            first->args[PHI_REGISTER] % terms->mask_words == 0;
 }
 
+static Id gate_of(const Terms *terms, Id word) {
+    const Term *term = term_at(terms, word);
+    return term->kind == TERM_CHOICE && (term->flags & TERM_IS_SCALAR) ? term->args[0] : NO_TERM;
+}
+
 Id mask_of_word(Prover *prover, Id word, uint32_t number) {
     Terms *terms = &prover->terms;
     if (terms->mask_words == 1)
@@ -78,9 +96,13 @@ Id mask_of_word(Prover *prover, Id word, uint32_t number) {
         return term->args[0];
     if (word == TERM_ZERO || word == TERM_ONES)
         return word == TERM_ZERO ? NO_LANES : ALL_LANES;
+    if (gate_of(terms, word))
+        return mask_of_value(prover, term_pair(terms, word, word));
     Id low = word - number;
-    return is_phi_mask(terms, low, low + 1) ? mask_of_value(prover, term_pair(terms, low, low + 1))
-                                            : mask_variable(terms, term_pair(terms, word, word));
+    if (is_phi_mask(terms, low, low + 1))
+        return mask_of_value(prover, term_pair(terms, low, low + 1));
+    Id shared = loop_shared_phi(prover, word, EVERY_LANE);
+    return shared != word ? mask_of_word(prover, shared, number) : mask_variable(terms, term_pair(terms, word, word));
 }
 
 static Id mask_of_leaf(Prover *prover, Id value, Id low, Id high) {
@@ -98,11 +120,6 @@ static Id mask_of_leaf(Prover *prover, Id value, Id low, Id high) {
     Id upper = mask_of_word(prover, high, 1);
     Id lower = mask_of_word(prover, low, 0);
     return mask_shorten(terms, mask_select(terms, mask_of_half(terms, 1), upper, lower));
-}
-
-static Id gate_of(const Terms *terms, Id word) {
-    const Term *term = term_at(terms, word);
-    return term->kind == TERM_CHOICE && (term->flags & TERM_IS_SCALAR) ? term->args[0] : NO_TERM;
 }
 
 // The value if `gate` is set (arm 1) or clear (arm 2).

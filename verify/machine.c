@@ -112,7 +112,14 @@ static const Hazard *find_worse(const Problem *problem, HazardList of_b,
         return NULL;
     HazardSide side_a = {&a->code, list(problem->arena, &a->code, &a->cfg, HAZARDS_POSSIBLE)};
     HazardSide side_b = {&problem->sides[SIDE_B].code, of_b};
-    return hazards_find_worse(problem->arena, &side_a, &side_b, problem->partners);
+    if (!hazards_find_worse(problem->arena, &side_a, &side_b, problem->partners))
+        return NULL;
+    // A pure instruction may have been matched with another that only looks the same.
+    uint32_t *certain = arena_copy(problem->arena, problem->partners, side_b.code->count, sizeof *certain);
+    for (uint32_t index = 0; index < side_b.code->count; index++)
+        if (problem->sides[SIDE_B].steps[index] == STEP_PURE)
+            certain[index] = NO_INDEX;
+    return hazards_find_worse(problem->arena, &side_a, &side_b, certain);
 }
 
 static uint32_t nearest_partner(const Problem *problem, uint32_t index) {

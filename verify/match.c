@@ -30,8 +30,12 @@ static Likeness likeness(const Terms *terms, Id id_a, Id id_b, unsigned depth) {
         return TWINS;
     if (a->kind != b->kind || a->tag != b->tag)
         return is_open(a) || is_open(b) ? POSSIBLE : UNLIKE;
-    if (a->kind == TERM_PHI || a->kind == TERM_CHOICE)
-        return a->args[0] == b->args[0] ? TWINS : POSSIBLE;
+    if (a->kind == TERM_PHI)
+        return a->args[PHI_REGISTER] == b->args[PHI_REGISTER] ? TWINS : POSSIBLE;
+    if (a->kind == TERM_CHOICE)
+        return a->args[0] == b->args[0] && (!depth || likeness(terms, a->args[1], b->args[1], depth - 1) >= TWINS)
+                   ? TWINS
+                   : POSSIBLE;
     if (a->kind == TERM_SYMBOL)
         return UNLIKE;
     if (is_open(a) || !depth || (a->flags & TERM_COMMUTES))

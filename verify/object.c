@@ -1,5 +1,6 @@
 #include "verify/object.h"
 
+#include "analysis/hazards.h"
 #include "analysis/load.h"
 #include "analysis/wave_size.h"
 #include "base/parallel.h"
@@ -14,6 +15,7 @@ typedef struct Job {
     const CodeObject *a, *b;
     const VerifyOptions *options;
     ObjectProof *proof;
+    Target target;
     const WaveSize *wave_sizes; // of A's functions
 } Job;
 
@@ -109,7 +111,7 @@ static bool judge_pair(void *context, size_t index, Arena *scratch, Error *error
         pair->verdict = VERDICT_IDENTICAL;
         pair->proof.proven = true;
     } else {
-        pair->proof = prove_pair(scratch, job->a->target, job->wave_sizes[pair->a - job->a->functions], pair);
+        pair->proof = prove_pair(scratch, job->target, job->wave_sizes[pair->a - job->a->functions], pair);
         pair->verdict = pair->proof.proven ? VERDICT_PROVEN : VERDICT_NOT_PROVEN;
     }
     return true;
@@ -170,6 +172,8 @@ static bool pair_functions(void *context, Error *error) {
             (FunctionProof){.a = &a->functions[each], .b = proof->difference ? NULL : &job->b->functions[each]};
     if (proof->difference)
         pair_by_name(job);
+    job->target = hazards_target(a);
+    job->target.lacks_matrix_code &= hazards_target(job->b).lacks_matrix_code;
     job->wave_sizes = wave_sizes_find(job->arena, &a->target, a->functions, a->function_count, job->options->wave_size);
     return true;
 }
@@ -177,7 +181,7 @@ static bool pair_functions(void *context, Error *error) {
 bool verify_object(Arena *arena, const CodeObject *a, const CodeObject *b, const VerifyOptions *options,
                    ObjectProof *proof, Error *error) {
     *proof = (ObjectProof){0};
-    Job job = {arena, a, b, options, proof, NULL};
+    Job job = {.arena = arena, .a = a, .b = b, .options = options, .proof = proof};
     if (!arena_run(arena, pair_functions, &job, error) ||
         !parallel_for(options->threads, proof->function_count, judge_pair, &job, error))
         return false;

@@ -22,7 +22,7 @@ typedef enum GuessKind {
     GUESS_VARIES,         // a loop changes a register that it names; nor does this
     GUESS_NOT_WRITTEN,    // a loop changes only the registers that it names
     GUESS_SAME_MASK,      // a register holds the same mask on both sides at a loop's head
-    GUESS_SAME_LANE,      // or the same scalar in one lane
+    GUESS_SAME_WORD,      // or the same word, in one lane or in all
     GUESS_EXACT_MASK,     // EXEC is there as it was on entry, or a break mask has just the lanes that EXEC lost
     GUESS_INSIDE_MASK,    // a mask there stays inside EXEC as it was on entry
 } GuessKind;
@@ -97,9 +97,9 @@ typedef struct Problem {
     uint16_t slots[REG_COUNT]; // of the registers that either side names
     uint16_t registers[REG_COUNT];
     uint32_t slot_count, first_vector_slot;
-    WaitCounts *needed_waits; // of A
-    const bool *keeps_scc;    // for A's instructions, or NULL: the repairs
-    RegSet racy;              // B may see these before a load has filled them
+    const WaitCounts *needed_waits; // of A
+    const bool *keeps_scc;          // for A's instructions, or NULL: the repairs
+    RegSet racy;                    // B may see these before a load has filled them
     bool is_thorough; // B does not keep pace by the look of instructions, and the solver forgets nothing about loops
     Guess *withdrawn; // sorted
     size_t withdrawn_count;
@@ -170,7 +170,10 @@ void loop_return(Prover *prover, Loop *loop, State *state, uint32_t index);
 // Withdraws the phis of registers that every way round their loop leaves as they were.
 void loops_find_idle_phis(Prover *prover);
 
-Origin loop_origin(const Prover *prover, const Loop *loop, unsigned reg, Guess guess);
+enum { EVERY_LANE = 64 };
+
+// For a phi of B, A's phi of the same register, guessed to be equal to it in this lane. Any other term is itself.
+Id loop_shared_phi(Prover *prover, Id id, unsigned lane);
 
 // ---- lanes.c
 

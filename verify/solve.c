@@ -31,7 +31,7 @@ static uint64_t urgency(const Goal *goal) {
 }
 
 static void add_goal(Solver *solver, Equality equality, bool is_impossible) {
-    if (equality.lanes == NO_LANES || (equality.a == equality.b && !is_impossible))
+    if ((equality.a == equality.b && !is_impossible) || equality.lanes == NO_LANES)
         return;
     Goal goal = {equality, is_impossible};
     Goal *last = PUSH(solver->terms->arena, &solver->goals);
@@ -169,8 +169,7 @@ static bool reduce_masks_and_pairs(Solver *solver, Equality goal) {
             need_equal(solver, a.args[1], b.args[1], goal.lanes);
             need_equal(solver, a.args[0], b.args[0], goal.lanes);
         }
-    } else if ((a.kind == TERM_HALF || b.kind == TERM_HALF) && (a.flags & b.flags & TERM_IS_SCALAR) &&
-               (terms->mask_words == 1 || (a.kind != TERM_CHOICE && b.kind != TERM_CHOICE))) {
+    } else if ((a.kind == TERM_HALF || b.kind == TERM_HALF) && (a.flags & b.flags & TERM_IS_SCALAR)) {
         uint32_t number = a.kind == TERM_HALF ? a.tag : b.tag;
         Id mask_a = mask_of_word(solver->prover, goal.a, number);
         Id mask_b = mask_of_word(solver->prover, goal.b, number);
@@ -198,12 +197,17 @@ static void split_choice(Solver *solver, Equality goal, Id mask) {
     }
 }
 
-static bool reads_lane(const Term *term) { return term_has_shape(term, SHAPE_READ_LANE); }
-
-// Whether `read` takes one lane of a register, and `other` need only be compared with that register in that lane.
-static bool is_one_lane(Terms *terms, const Term *read, const Term *other, Id lanes) {
-    return reads_lane(read) &&
-           ((other->flags & TERM_IS_SCALAR) || mask_without(terms, lanes, read->args[1]) == NO_LANES);
+// One lane of a register equals another term if the register does in that lane, provided that the term is a scalar or
+// is only needed there.
+static bool open_lane(Solver *solver, Equality goal, const Term *read, const Term *other, bool is_first) {
+    if (!term_has_shape(read, SHAPE_READ_LANE))
+        return false;
+    bool is_only_there = mask_without(solver->terms, goal.lanes, read->args[1]) == NO_LANES;
+    if (!is_only_there && !(other->flags & TERM_IS_SCALAR))
+        return false;
+    need_equal(solver, is_first ? read->args[0] : goal.a, is_first ? goal.b : read->args[0],
+               is_only_there ? goal.lanes : read->args[1]);
+    return true;
 }
 
 // A select is kept as an operation, which is quicker to match, until it meets something else.
@@ -217,20 +221,16 @@ static bool open_select(Solver *solver, Equality goal, const Term *select, bool 
 }
 
 static bool reduce_operations(Solver *solver, Equality goal, const Term *a, const Term *b) {
-    if (a->kind == TERM_RESULT && b->kind == TERM_RESULT && a->tag == b->tag) {
-        need_equal(solver, a->args[0], b->args[0], goal.lanes);
-    } else if (a->kind == TERM_OPERATION && b->kind == TERM_OPERATION && a->tag == b->tag) {
-        Equality parts[TERM_ARGS];
-        operation_equalities(solver->terms, a, b, goal.lanes, parts);
-        for (unsigned each = TERM_ARGS; each--;)
-            add_goal(solver, parts[each], false);
-    } else if (is_one_lane(solver->terms, a, b, goal.lanes) && (!reads_lane(b) || goal.a > goal.b)) {
-        need_equal(solver, a->args[0], goal.b, a->args[1]);
-    } else if (is_one_lane(solver->terms, b, a, goal.lanes)) {
-        need_equal(solver, goal.a, b->args[0], b->args[1]);
-    } else {
+    if (goal.a > goal.b ? open_lane(solver, goal, a, b, true) || open_lane(solver, goal, b, a, false)
+                        : open_lane(solver, goal, b, a, false) || open_lane(solver, goal, a, b, true))
+        return true;
+    if (a->kind != b->kind || a->tag != b->tag || (a->kind != TERM_RESULT && a->kind != TERM_OPERATION))
         return open_select(solver, goal, a, true) || open_select(solver, goal, b, false);
-    }
+    Equality parts[TERM_ARGS] = {{a->args[0], b->args[0], goal.lanes}, {0}};
+    if (a->kind == TERM_OPERATION)
+        operation_equalities(solver->terms, a, b, goal.lanes, parts);
+    for (unsigned each = 0; each < TERM_ARGS; each++)
+        add_goal(solver, parts[each], false);
     return true;
 }
 

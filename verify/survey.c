@@ -55,6 +55,8 @@ static Step step_of_meaning(const Inst *inst) {
 static Step step_of(const Side *side, uint32_t index) {
     const Site *site = &side->code.sites[index];
     const Inst *inst = &side->code.insts[index];
+    if (inst_meaning(inst) == MEANS_BRANCH && inst_opcode(inst)->condition != WHEN_ALWAYS && site->flow != FLOW_BRANCH)
+        return STEP_PRUNED;
     if (site->flow == FLOW_JUMP || site->flow == FLOW_BRANCH)
         return site->flow == FLOW_JUMP ? STEP_JUMP : STEP_BRANCH;
     bool is_scalar = inst_unit(inst) == UNIT_SALU || inst_unit(inst) == UNIT_CONTROL;
@@ -144,6 +146,7 @@ void side_survey(Arena *arena, Side *side) {
     side->steps = NEW(arena, uint8_t, side->code.count);
     side->loops = NEW(arena, LoopTraits *, cfg->count);
     side->stops = NEW_RAW(arena, uint32_t, cfg->count);
+    side->branch_count = 0;
     side->joins = NEW(arena, bool, side->code.count);
     for (uint32_t number = 0; number < cfg->count; number++) {
         side->stops[number] = cfg->blocks[number].first;

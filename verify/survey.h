@@ -13,6 +13,7 @@ typedef enum Step {
     STEP_WAIT,
     STEP_PURE,   // either side may do it alone
     STEP_JUMP,   // unconditional, inside the function
+    STEP_PRUNED, // a branch of A that has lost one of its ways, so the proof must show that it never goes there
     STEP_BRANCH, // conditional
     STEP_EFFECT, // both sides must do it, in the same order
 } Step;
@@ -41,7 +42,7 @@ typedef struct Side {
 
 LoadResult side_load(Arena *arena, const Target *target, const Function *function, Side *side);
 
-// Builds the CFG and all that depends on it.
+// Builds the CFG and all that depends on it, again after sites have changed.
 void side_survey(Arena *arena, Side *side);
 
 // Whether both ways from a branch meet again with only pure instructions on them.

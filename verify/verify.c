@@ -34,73 +34,84 @@ static int by_value(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-typedef enum Outcome { PROVEN, WORTH_REPEATING, UNSHOWN } Outcome;
+// What the attempts at one proof learn.
+typedef struct Lessons {
+    size_t capacity; // of Problem.withdrawn
+    Site *sites;     // of A, without the ways that its branches were seen never to go
+    bool has_new_sites;
+} Lessons;
 
-// The withdrawn guesses outlive the attempt's other memory.
-static void withdraw(Problem *problem, const Prover *prover, size_t capacity) {
-    for (size_t each = 0; each < prover->wrong.count && problem->withdrawn_count < capacity; each++)
+static void learn(Problem *problem, const Prover *prover, Lessons *lessons) {
+    for (size_t each = 0; each < prover->wrong.count && problem->withdrawn_count < lessons->capacity; each++)
         problem->withdrawn[problem->withdrawn_count++] = prover->wrong.items[each];
     qsort(problem->withdrawn, problem->withdrawn_count, sizeof(Guess), by_value);
-}
-
-// Takes the ways that are never gone out of A. Returns whether any of its waits then has less to wait for.
-static bool relax_waits(const Prover *prover) {
-    const Problem *problem = prover->problem;
-    Code code = problem->sides[SIDE_A].code;
-    code.sites = arena_copy(problem->arena, code.sites, code.count, sizeof *code.sites);
     for (size_t each = 0; each < prover->decisions.count; each++) {
         Decision decision = prover->decisions.items[each];
-        Site *site = &code.sites[decision.index];
+        Site *site = &lessons->sites[decision.index];
         site->flow = decision.is_taken ? FLOW_JUMP : FLOW_NEXT;
         site->target = decision.is_taken ? site->target : NO_INDEX;
+        lessons->has_new_sites = true;
     }
-    Cfg cfg;
-    cfg_build(problem->arena, &code, &cfg);
-    const WaitCounts *needed = waits_find_needed(problem->arena, &code, &cfg);
-    bool is_different = memcmp(problem->needed_waits, needed, code.count * sizeof *needed) != 0;
-    memcpy(problem->needed_waits, needed, code.count * sizeof *needed);
-    return is_different;
 }
 
-static Outcome attempt(Problem *problem, size_t capacity, Proof *proof) {
+static bool attempt(Problem *problem, Lessons *lessons, Proof *proof) {
     ArenaMark mark = arena_mark(problem->arena);
     Prover prover = {.problem = problem, .proof = proof};
     terms_start(&prover.terms, problem->arena, problem->sides[SIDE_A].code.count, problem->target->wave_size);
     memset(problem->partners, 0xff, problem->sides[SIDE_B].code.count * sizeof *problem->partners);
-
     bool has_walked = walk(&prover);
-    bool is_shown = has_walked && solve(&prover);
-    if (has_walked && !is_shown && problem->is_thorough)
-        loops_find_idle_phis(&prover);
-    Outcome outcome = is_shown ? PROVEN : prover.wrong.count ? WORTH_REPEATING : UNSHOWN;
+    bool is_proven = has_walked && solve(&prover) && !prover.lacks_wait;
     if (prover.terms.fuel < 0) {
-        refuse(problem, proof, 0, 0, "the proof would take too long");
-        outcome = UNSHOWN;
+        is_proven = refuse(problem, proof, 0, 0, "the proof would take too long");
+    } else if (!is_proven) {
+        if (has_walked && problem->is_thorough)
+            loops_find_idle_phis(&prover);
+        learn(problem, &prover, lessons);
     }
-    if (outcome == PROVEN && prover.lacks_wait)
-        outcome = prover.decisions.count && relax_waits(&prover) ? WORTH_REPEATING : UNSHOWN;
-    withdraw(problem, &prover, capacity);
     arena_release(problem->arena, mark);
-    return outcome;
+    return is_proven;
 }
 
-// The quick way proves nearly everything; the thorough one starts afresh.
-static bool prove_values(Problem *problem, Proof *proof) {
-    const Side *a = &problem->sides[SIDE_A];
-    size_t capacity = 2 * (size_t)a->code.count + 64;
-    ArenaMark mark = arena_mark(problem->arena);
+// Without the ways that are never gone, A may have fewer loops, joins and needed waits. Guesses start afresh, since
+// they go by its blocks.
+static void prune(Problem *problem, Lessons *lessons) {
+    Side *a = &problem->sides[SIDE_A];
+    a->code.sites = arena_copy(problem->arena, lessons->sites, a->code.count, sizeof(Site));
+    side_survey(problem->arena, a);
     problem->needed_waits = waits_find_needed(problem->arena, &a->code, &a->cfg);
-    problem->withdrawn = NEW_RAW(problem->arena, Guess, capacity);
-    Outcome outcome = UNSHOWN;
-    for (unsigned way = 0; way < 2 && outcome != PROVEN; way++) {
-        problem->is_thorough = way;
-        problem->withdrawn_count = 0;
-        outcome = WORTH_REPEATING;
-        for (unsigned attempts = 0; attempts < MAX_ATTEMPTS && outcome == WORTH_REPEATING; attempts++)
-            outcome = attempt(problem, capacity, proof);
+    problem->withdrawn_count = 0;
+    lessons->has_new_sites = false;
+}
+
+static bool attempt_while_learning(Problem *problem, Lessons *lessons, Proof *proof) {
+    problem->withdrawn_count = 0;
+    for (unsigned attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
+        size_t known = problem->withdrawn_count;
+        if (attempt(problem, lessons, proof))
+            return true;
+        if (lessons->has_new_sites)
+            prune(problem, lessons);
+        else if (problem->withdrawn_count == known)
+            break;
     }
+    return false;
+}
+
+// The quick way proves nearly everything. A is left as it was found.
+static bool prove_values(Problem *problem, Proof *proof) {
+    Side a = problem->sides[SIDE_A];
+    ArenaMark mark = arena_mark(problem->arena);
+    Lessons lessons = {.capacity = 2 * (size_t)a.code.count + 64,
+                       .sites = arena_copy(problem->arena, a.code.sites, a.code.count, sizeof(Site))};
+    problem->needed_waits = waits_find_needed(problem->arena, &a.code, &a.cfg);
+    problem->withdrawn = NEW_RAW(problem->arena, Guess, lessons.capacity);
+    problem->is_thorough = false;
+    bool is_proven = attempt_while_learning(problem, &lessons, proof);
+    problem->is_thorough = true;
+    is_proven = is_proven || attempt_while_learning(problem, &lessons, proof);
+    problem->sides[SIDE_A] = a;
     arena_release(problem->arena, mark);
-    return outcome == PROVEN;
+    return is_proven;
 }
 
 // The last of the idioms still kept that stands before `address`, or else the first one.

@@ -24,7 +24,7 @@ typedef struct Walk {
 static bool is_stop(const Side *side, uint32_t index) { return side->steps[index] >= STEP_BRANCH; }
 
 static uint32_t next_of(const Side *side, uint32_t index) {
-    return side->steps[index] == STEP_JUMP ? side->code.sites[index].target : index + 1;
+    return side->code.sites[index].flow == FLOW_JUMP ? side->code.sites[index].target : index + 1;
 }
 
 static bool refuse_flow(const Walk *walk, uint32_t index_a, uint32_t index_b, const char *how) {
@@ -186,7 +186,9 @@ static bool keeps_decided_branch(Walk *walk, State *state, uint32_t index, uint3
     uint32_t stop = stop_of_b(walk, state->position);
     if (walk->b->steps[stop] != STEP_BRANCH)
         return false;
-    if (a->steps[a->stops[a->cfg.block_of[next]]] == STEP_EFFECT && !side_branch_is_silent(walk->b, stop))
+    uint32_t block = a->cfg.block_of[next];
+    if (a->cfg.blocks[block].first == next && a->steps[a->stops[block]] == STEP_EFFECT &&
+        !side_branch_is_silent(walk->b, stop))
         return true;
     if (is_decided(try_b(walk, state, stop)))
         return true;
@@ -215,13 +217,29 @@ static bool match_branch(Walk *walk, State *state, uint32_t index, Test test, Te
     return true;
 }
 
+static void pass_with_b(Walk *walk, State *state, Test own, bool is_zero) {
+    move_b(state, way_of(walk->b, state->position, own, is_decided(own) ? own.tested == TERM_ZERO : is_zero));
+}
+
 // `own` is B's test, or has no term if B does not branch here.
 static bool take_one_way(Walk *walk, State *state, uint32_t index, Test test, Test own) {
     bool is_zero = (is_decided(test) ? test : own).tested == TERM_ZERO;
     if (own.tested)
-        move_b(state, way_of(walk->b, state->position, own, is_decided(own) ? own.tested == TERM_ZERO : is_zero));
+        pass_with_b(walk, state, own, is_zero);
     *PUSH(walk->problem->arena, &walk->prover->decisions) = (Decision){index, test.when_zero == is_zero};
     return follow(walk, state, index, way_of(walk->a, index, test, is_zero));
+}
+
+static void pass_pruned_branch(Walk *walk, State *state, uint32_t index) {
+    Test test = test_of(walk->prover, state, SIDE_A, index);
+    bool is_taken = walk->a->code.sites[index].flow == FLOW_JUMP;
+    Test forced = {is_taken == test.when_zero ? TERM_ZERO : TERM_ONE, test.when_zero, NO_TERM};
+    claim(walk->prover, (Equality){test.tested, forced.tested, ALL_LANES},
+          (Origin){{index, state->position}, NO_REGISTER, GUESS_NONE});
+    Test own = {0};
+    if (keeps_decided_branch(walk, state, index, next_of(walk->a, index)) &&
+        match_branch(walk, state, index, forced, &own))
+        pass_with_b(walk, state, own, forced.tested == TERM_ZERO);
 }
 
 static bool take_branch(Walk *walk, State *state, uint32_t index) {
@@ -403,6 +421,8 @@ static bool run_block(Walk *walk, State *state, const Block *block) {
             run_pure(walk, state, index, arrival);
         } else if (a->steps[index] == STEP_WAIT) {
             state->owed = wait_counts_both(state->owed, walk->problem->needed_waits[index]);
+        } else if (a->steps[index] == STEP_PRUNED) {
+            pass_pruned_branch(walk, state, index);
         } else if (a->steps[index] == STEP_EFFECT) {
             run_b(walk, state, NO_INDEX);
             if (!perform_effect(prover, state, index))

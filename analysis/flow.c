@@ -244,16 +244,16 @@ static int by_base(const void *first, const void *second) {
 static void resolve_computed_jumps(Loader *loader, const uint32_t *jumps, size_t count) {
     Code *code = loader->code;
     RegSet computed = {0};
-    for (size_t each = 0; each < count; each++) {
-        if (inst_source(&code->insts[jumps[each]], 0)->reg != REG_RETURN &&
-            !(code->sites[jumps[each]].flags & SITE_PC_RELATIVE)) {
+    for (const uint32_t *jump = jumps; jump < jumps + count; jump++) {
+        if (code->sites[*jump].flags & SITE_PC_RELATIVE)
+            continue;
+        if (inst_source(&code->insts[*jump], 0)->reg != REG_RETURN && loader->indirect_jump == NO_INDEX) {
+            loader->indirect_jump = *jump;
             computed = find_computed(code);
-            break;
         }
+        if (!leaves_function(loader, *jump, &computed))
+            loader_fault(loader, LOAD_UNRESOLVED_JUMP, *jump);
     }
-    for (size_t each = 0; each < count; each++)
-        if (!(code->sites[jumps[each]].flags & SITE_PC_RELATIVE) && !leaves_function(loader, jumps[each], &computed))
-            loader_fault(loader, LOAD_UNRESOLVED_JUMP, jumps[each]);
 }
 
 void loader_resolve_flow(Loader *loader) {

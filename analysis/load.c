@@ -147,6 +147,13 @@ static void trim(Loader *loader, const uint8_t *reached) {
     }
 }
 
+// Code that no known path reaches suggests that a jump to an unknown address leads there.
+static void suspect_indirect_jump(Loader *loader, const uint8_t *reached) {
+    for (uint32_t index = 0; loader->indirect_jump != NO_INDEX && index < loader->code->count; index++)
+        if (!reached[index] && !is_padding(&loader->code->insts[index]))
+            loader_fault(loader, LOAD_UNRESOLVED_JUMP, loader->indirect_jump);
+}
+
 static LoadResult first_fault(const Loader *loader, uint32_t unknown_offset, bool runs_off) {
     const Code *code = loader->code;
     if (unknown_offset < loader->function->size &&
@@ -164,7 +171,7 @@ LoadResult code_load(Arena *arena, const Target *target, const Function *functio
     *code = (Code){.target = *target, .address = function->address, .is_kernel = function->kernel != NULL};
     if (function->size > MAX_FUNCTION_BYTES)
         return (LoadResult){LOAD_TOO_LONG, 0};
-    Loader loader = {.arena = arena, .function = function, .code = code};
+    Loader loader = {.arena = arena, .function = function, .code = code, .indirect_jump = NO_INDEX};
     decode_all(&loader);
     uint32_t decoded_count = code->count;
     uint32_t decoded_size = code->size;
@@ -173,6 +180,7 @@ LoadResult code_load(Arena *arena, const Target *target, const Function *functio
     loader_resolve_flow(&loader);
     const uint8_t *reached = find_reached(&loader);
     trim(&loader, reached);
+    suspect_indirect_jump(&loader, reached);
     loader_check_references(&loader);
     return first_fault(&loader, decoded_size, reached[decoded_count]);
 }

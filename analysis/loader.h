@@ -13,6 +13,7 @@ typedef struct Loader {
     uint8_t *faults;         // a LoadFault for each instruction; those that turn out to be trailing data do not count
     bool *is_join;           // something other than the instruction before leads here
     bool reaches_undecoded;
+    uint32_t indirect_jump; // an s_setpc that is taken for a tail call though its address is unknown, or NO_INDEX
     LIST(PcRelative) references;
 } Loader;
 

@@ -92,11 +92,19 @@ bool selects_part(const Target *target, const Inst *inst) {
                           (inst->source_count > 2 && (inst_source(inst, 2)->modifiers & MODIFIER_HIGH)));
 }
 
-// gfx950's scaling converts may shift their result wherever it goes.
+// The mixed-precision fmas and gfx950's scaling converts may shift their result wherever it goes.
 static bool writes_part(const Target *target, const Inst *inst) {
     const Operand *dest = &inst->operands[0];
     return inst->dest_count && operand_writes(dest) && reg_is_vector(dest->reg) &&
            (selects_part(target, inst) || ((dest->access & ACCESS_PARTIAL) && inst_has(inst, OPAQUE_CONSTANTS)));
+}
+
+// Compilers take the first source's op_sel_hi for the op_sel of the destination, which shares its bit.
+static bool is_packed(const Inst *inst) {
+    const Operand *first = inst_source(inst, 0);
+    return inst_opcode(inst)->space == SPACE_VOP3P && !inst_has(inst, IS_MFMA) &&
+           (first->type == TYPE_F16 || (first->type >= TYPE_PK_I16 && first->type <= TYPE_PK_F32)) &&
+           !(first->modifiers & MODIFIER_HIGH_FROM_LOW);
 }
 
 static Classes valu_meaning(const Inst *inst) {
@@ -126,7 +134,7 @@ static Classes valu_meaning(const Inst *inst) {
 static Classes valu_classes(const Target *target, const Inst *inst) {
     Classes classes = C_VALU | valu_meaning(inst) | when(inst->form & FORM_DPP, C_DPP);
     if (target->family == GFX942 || target->family == GFX950)
-        classes |= when(writes_part(target, inst), C_PART_WRITE);
+        classes |= when(writes_part(target, inst), C_PART_WRITE) | when(is_packed(inst), C_PACKED);
     if (!inst_has(inst, IS_DIV_FMAS | IS_PERMLANE | IS_INTERPOLATION | IS_TRANSCENDENTAL | IS_DOT | IS_MFMA | IS_WMMA))
         return classes;
     classes |= when(inst_has(inst, IS_DIV_FMAS), C_DIV_FMAS | C_VALU_READS_MASK);

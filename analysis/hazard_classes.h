@@ -29,52 +29,53 @@ typedef uint64_t Classes;
 #define C_TRANS CLASS(18)
 #define C_DOT CLASS(19)
 #define C_PART_WRITE CLASS(20) // its result is shifted into a part of the destination
-#define C_SHIFT_64 CLASS(21)
-#define C_FMA_64 CLASS(22)
-#define C_MATRIX CLASS(23) // MFMA or WMMA
-#define C_DGEMM CLASS(24)
-#define C_AGPR_READ CLASS(25) // v_accvgpr_read
-#define C_AGPR_WRITE CLASS(26)
+#define C_PACKED CLASS(21)
+#define C_SHIFT_64 CLASS(22)
+#define C_FMA_64 CLASS(23)
+#define C_MATRIX CLASS(24) // MFMA or WMMA
+#define C_DGEMM CLASS(25)
+#define C_AGPR_READ CLASS(26) // v_accvgpr_read
+#define C_AGPR_WRITE CLASS(27)
 
-#define C_SALU CLASS(27) // neither SOPP nor a wait
-#define C_SALU_WRITES_SGPR CLASS(28)
-#define C_SALU_WRITES_M0 CLASS(29)
-#define C_SALU_WRITES_EXEC CLASS(30)
-#define C_SETREG CLASS(31) // s_setvskip too
-#define C_GETREG CLASS(32)
-#define C_MODE_USER CLASS(33) // s_rfe, s_denorm_mode
-#define C_S_NOP CLASS(34)
-#define C_BRANCH CLASS(35)
-#define C_READS_VCCZ CLASS(36)
-#define C_CLAUSE CLASS(37)
-#define C_NEEDS_PREFIX CLASS(38) // must directly follow a certain instruction
-#define C_LEAVES CLASS(39)       // a call or a return
+#define C_SALU CLASS(28) // neither SOPP nor a wait
+#define C_SALU_WRITES_SGPR CLASS(29)
+#define C_SALU_WRITES_M0 CLASS(30)
+#define C_SALU_WRITES_EXEC CLASS(31)
+#define C_SETREG CLASS(32) // s_setvskip too
+#define C_GETREG CLASS(33)
+#define C_MODE_USER CLASS(34) // s_rfe, s_denorm_mode
+#define C_S_NOP CLASS(35)
+#define C_BRANCH CLASS(36)
+#define C_READS_VCCZ CLASS(37)
+#define C_CLAUSE CLASS(38)
+#define C_NEEDS_PREFIX CLASS(39) // must directly follow a certain instruction
+#define C_LEAVES CLASS(40)       // a call or a return
 
-#define C_SMEM CLASS(40)
-#define C_VMEM CLASS(41) // FLAT, global and scratch too
-#define C_DS CLASS(42)
-#define C_EXPORT CLASS(43)
-#define C_LDS_DIRECT CLASS(44)
-#define C_WIDE_STORE CLASS(45)
-#define C_FLOAT_ATOMIC CLASS(46)
+#define C_SMEM CLASS(41)
+#define C_VMEM CLASS(42) // FLAT, global and scratch too
+#define C_DS CLASS(43)
+#define C_EXPORT CLASS(44)
+#define C_LDS_DIRECT CLASS(45)
+#define C_WIDE_STORE CLASS(46)
+#define C_FLOAT_ATOMIC CLASS(47)
 
-#define C_WRITES_SCRATCH_BASE CLASS(47)
-#define C_WRITES_VGPR CLASS(48)
-#define C_WRITES_HALF_VCC CLASS(49)
-#define C_WRITES_ALL_VCC CLASS(50)
-#define C_M0_MESSAGE CLASS(51) // sendmsg, GDS, ttracedata
-#define C_M0_ADDRESS CLASS(52) // s_movrel, interpolation, addtid, LDS DMA, lds_direct
-#define C_READS_SCRATCH_BASE CLASS(53)
+#define C_WRITES_SCRATCH_BASE CLASS(48)
+#define C_WRITES_VGPR CLASS(49)
+#define C_WRITES_HALF_VCC CLASS(50)
+#define C_WRITES_ALL_VCC CLASS(51)
+#define C_M0_MESSAGE CLASS(52) // sendmsg, GDS, ttracedata
+#define C_M0_ADDRESS CLASS(53) // s_movrel, interpolation, addtid, LDS DMA, lds_direct
+#define C_READS_SCRATCH_BASE CLASS(54)
 
-#define C_WAIT CLASS(54)
-#define C_WAIT_ALL CLASS(55)     // an s_waitcnt of all zeros
-#define C_WAIT_LGKM CLASS(56)    // this and the rest: until the counter is 0
-#define C_WAIT_STORES CLASS(57)  // vscnt
-#define C_WAIT_VA_VDST CLASS(58) // VALU writes of VGPRs
-#define C_WAIT_VM_VSRC CLASS(59) // memory reads of registers
-#define C_WAIT_SA_SDST CLASS(60) // SALU writes of SGPRs
-#define C_WAIT_VA_SDST CLASS(61) // VALU writes of SGPRs
-#define C_WAIT_VA_VCC CLASS(62)  // VALU writes of VCC
+#define C_WAIT CLASS(55)
+#define C_WAIT_ALL CLASS(56)     // an s_waitcnt of all zeros
+#define C_WAIT_LGKM CLASS(57)    // this and the rest: until the counter is 0
+#define C_WAIT_STORES CLASS(58)  // vscnt
+#define C_WAIT_VA_VDST CLASS(59) // VALU writes of VGPRs
+#define C_WAIT_VM_VSRC CLASS(60) // memory reads of registers
+#define C_WAIT_SA_SDST CLASS(61) // SALU writes of SGPRs
+#define C_WAIT_VA_SDST CLASS(62) // VALU writes of SGPRs
+#define C_WAIT_VA_VCC CLASS(63)  // VALU writes of VCC
 
 #define C_MEMORY (C_VMEM | C_DS | C_EXPORT)
 

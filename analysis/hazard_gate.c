@@ -139,7 +139,8 @@ static bool list_around(Hazards *hazards, const HazardRule *rule, const Spare *c
     Classes lost = (change->classes & ~now) & (measure_classes(rule->measure) | rule->ender | C_S_NOP);
     bool shortens = lost || ((now ^ change->classes) & rule->not_ender);
     // The further instructions of a longer pattern can be anywhere, even before its producer.
-    if (!rule->confirm && !(now & rule->producer) && !(shortens && follows_producer(scan, rule, change->index)))
+    if (!rule->confirm && !rule->search && !(now & rule->producer) &&
+        !(shortens && follows_producer(scan, rule, change->index)))
         return true;
     Walk walk = walk_for(rule, rule->consumer | C_LEAVES, 0);
     size_t first = scan->visits.count;
@@ -170,12 +171,14 @@ static bool takes_new_registers(const Hazards *hazards, uint32_t index) {
     return false;
 }
 
-// The code holds the old version.
+// The code holds the old version. Hazards come in their list's order, and those of one place share a look at it.
 static bool was_as_bad(Hazards *hazards, const HazardRule *rule, const Hazard *hazard) {
     if (takes_new_registers(hazards, hazard->producer) || takes_new_registers(hazards, hazard->consumer))
         return false;
-    hazards->before.count = 0;
-    hazard_window_at(&hazards->scan, rule, hazard->place, &hazards->before);
+    if (hazard == hazards->after.items || hazard->place != hazard[-1].place) {
+        hazards->before.count = 0;
+        hazard_window_at(&hazards->scan, rule, hazard->place, &hazards->before);
+    }
     for (const Hazard *old = hazards->before.items; old < hazards->before.items + hazards->before.count; old++)
         if (old->producer == hazard->producer && old->consumer == hazard->consumer)
             return old->missing >= hazard->missing;

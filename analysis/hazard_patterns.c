@@ -84,39 +84,69 @@ static bool written_before(HazardScan *scan, uint32_t index, unsigned window, co
     return found;
 }
 
-// A VALU writes one source, `producer` writes EXEC, and a VALU writes another source: with at most two VALUs between
-// the two writes, and at most four after the second.
-bool sources_straddle(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
-    enum { BETWEEN_WRITES = 3, AFTER_WRITES = 5 };
-    const Inst *reader = &scan->code->insts[consumer];
-    Walk writers = valu_writers(distance);
+enum { BETWEEN_WRITES = 3, AFTER_WRITES = 5 };
+
+typedef struct Straddle {
+    uint32_t consumer;
+    const Inst *reader;
+    unsigned written_within[AFTER_WRITES + BETWEEN_WRITES]; // the sources written at up to each distance
+} Straddle;
+
+// A write of EXEC before `second` that follows a write of another source, or NO_INDEX.
+static uint32_t exec_write_before(HazardScan *scan, const Straddle *straddle, Visit second, unsigned sources) {
     Walk to_exec = {C_SALU_WRITES_EXEC, .ender = DRAINS_VALUS, .measure = IN_VALUS, .window = BETWEEN_WRITES};
+    const uint32_t *block_of = scan->cfg->block_of;
     size_t first = scan->visits.count;
-    if (distance)
-        hazard_walk_back(scan, &writers, consumer);
-    // What is written again after the change of EXEC is not the first source; with several paths that is a guess.
-    // Compilers look only at the last write.
-    bool is_finding = scan->scope == HAZARDS_CERTAIN;
-    bool straight = producer < consumer && scan->cfg->block_of[producer] == scan->cfg->block_of[consumer];
-    unsigned rewritten = 0, reach = AFTER_WRITES;
-    for (size_t index = first; (straight || is_finding) && index < scan->visits.count; index++) {
-        Visit visit = scan->visits.items[index];
-        unsigned sources = sources_written(scan, visit.index, reader);
-        rewritten |= sources;
-        if (is_finding && sources && visit.distance < reach)
-            reach = visit.distance + 1;
-    }
-    bool found = false;
-    for (size_t index = first; !found && index < scan->visits.count; index++) {
-        Visit second = scan->visits.items[index];
-        unsigned sources =
-            second.index == NO_INDEX || second.distance >= reach ? 0 : sources_written(scan, second.index, reader);
-        unsigned after_exec = sources ? distance_back(scan, &to_exec, second.index, producer) : BETWEEN_WRITES;
-        found = after_exec < BETWEEN_WRITES &&
-                written_before(scan, producer, BETWEEN_WRITES - after_exec, reader, ~(sources | rewritten));
+    uint32_t found = NO_INDEX;
+    hazard_walk_back(scan, &to_exec, second.index);
+    if (scan->visits.count > first && !written_before(scan, second.index, BETWEEN_WRITES, straddle->reader, ~sources))
+        scan->visits.count = first;
+    for (size_t index = first; found == NO_INDEX && index < scan->visits.count; index++) {
+        Visit exec = scan->visits.items[index];
+        if (exec.index == NO_INDEX)
+            continue;
+        // What is written again after the change of EXEC is not the first source; with several paths that is a guess.
+        bool straight = exec.index < straddle->consumer && block_of[exec.index] == block_of[straddle->consumer];
+        unsigned later = straight || scan->scope == HAZARDS_CERTAIN
+                             ? straddle->written_within[second.distance + exec.distance]
+                             : sources;
+        if (written_before(scan, exec.index, BETWEEN_WRITES - exec.distance, straddle->reader, ~later))
+            found = exec.index;
     }
     scan->visits.count = first;
     return found;
+}
+
+// A VALU writes one source, an SALU writes EXEC, and a VALU writes another source: with at most two VALUs between the
+// two writes, and at most four after the second. Compilers look only at the last write.
+unsigned find_straddling_sources(HazardScan *scan, uint32_t consumer, uint32_t *exec_write) {
+    Straddle straddle = {consumer, .reader = &scan->code->insts[consumer]};
+    unsigned vectors = sources_written(scan, NO_INDEX, straddle.reader), reach = AFTER_WRITES, badness = 0;
+
+    Walk writers = valu_writers(COUNT_OF(straddle.written_within));
+    size_t first = scan->visits.count;
+    hazard_walk_back(scan, &writers, consumer);
+    for (size_t index = first; index < scan->visits.count; index++) {
+        Visit visit = scan->visits.items[index];
+        unsigned sources = visit.index == NO_INDEX ? 0 : sources_written(scan, visit.index, straddle.reader);
+        for (unsigned distance = visit.distance; distance < writers.window; distance++)
+            straddle.written_within[distance] |= sources;
+        if (scan->scope == HAZARDS_CERTAIN && sources && visit.distance < reach)
+            reach = visit.distance + 1;
+    }
+    for (size_t index = first; index < scan->visits.count; index++) {
+        Visit second = scan->visits.items[index];
+        if (second.index == NO_INDEX || second.distance >= reach)
+            continue;
+        unsigned sources = sources_written(scan, second.index, straddle.reader);
+        uint32_t found = sources && sources != vectors ? exec_write_before(scan, &straddle, second, sources) : NO_INDEX;
+        if (found != NO_INDEX) {
+            *exec_write = found;
+            badness += AFTER_WRITES - second.distance;
+        }
+    }
+    scan->visits.count = first;
+    return badness;
 }
 
 uint32_t clause_end(const HazardScan *scan, uint32_t clause) {

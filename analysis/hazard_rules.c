@@ -41,7 +41,7 @@ static bool overwrites_operand(const Pair *pair) {
     return share_vectors(pair->producer, ACCESS_READ | ACCESS_WRITE, pair->consumer, ACCESS_WRITE);
 }
 
-// Compilers take a partly kept destination for a source, but not where 16-bit results or SDWA are the reason.
+// Compilers take a partly kept destination for a source, but not for a 16-bit result or SDWA.
 static bool names_result(const Pair *pair) {
     for (unsigned index = 0; index < pair->consumer->source_count; index++) {
         const Operand *source = inst_source(pair->consumer, index);
@@ -49,8 +49,17 @@ static bool names_result(const Pair *pair) {
             return true;
     }
     Form form = pair->consumer->form;
-    bool merges = (form & FORM_DPP) || (!(form & FORM_SDWA) && pair->consumer->operands[0].type == TYPE_U32);
+    bool merges = (form & FORM_DPP) || (!(form & FORM_SDWA) && (pair->consumer->operands[0].type == TYPE_U32 ||
+                                                                inst_has(pair->consumer, OPAQUE_CONSTANTS)));
     return (merges || pair->scope == HAZARDS_POSSIBLE) && reads_vector(pair);
+}
+
+static bool has_two_vector_sources(const Pair *pair) {
+    unsigned count = 0;
+    for (unsigned index = 0; index < pair->consumer->source_count; index++)
+        count +=
+            operand_reads(inst_source(pair->consumer, index)) && reg_is_vector(inst_source(pair->consumer, index)->reg);
+    return count > 1;
 }
 
 static bool touches_part(const Pair *pair) {
@@ -329,6 +338,8 @@ const HazardRule hazard_rules[] = {
      "reads the result of a transcendental at once", .not_consumer = C_TRANS, .applies = names_result},
     {"part-forwarding", CDNA3_UP, C_PART_WRITE, C_VALU, 1,
      "meets a VGPR of which a part has just been written", .applies = touches_part},
+    {"packed-forwarding", CDNA3_UP, C_PACKED, C_VALU, 1,
+     "meets the result of a packed instruction at once", .applies = touches_result, .flags = RULE_DISPUTED},
     {"valu-permlane", ONLY(GFX950), C_VALU_WRITES_VGPR, C_PERMLANE, 2,
      "swaps a VGPR that a VALU has just written", .applies = reads_vgpr},
     {"valu-exec-permlane", ONLY(GFX950), C_VALU_WRITES_EXEC, C_PERMLANE, 4,
@@ -364,7 +375,8 @@ const HazardRule hazard_rules[] = {
      .applies = names_result, .confirm = few_transcendentals_between, .guard = "s_waitcnt_depctr depctr_va_vdst(0)"},
     {"partial-forwarding", RDNA3, C_SALU_WRITES_EXEC, C_VALU, 8,
      "reads one VGPR written just before a change of EXEC and one written just after", IN_VALUS, RULE_WAVE64,
-     .ender = DRAINS_VALUS, .confirm = sources_straddle, .guard = "s_waitcnt_depctr depctr_va_vdst(0)"},
+     .ender = DRAINS_VALUS, .applies = has_two_vector_sources, .search = find_straddling_sources,
+     .guard = "s_waitcnt_depctr depctr_va_vdst(0)"},
     {"mask-overwrite", RDNA3, C_WRITES_SGPR, C_SALU | C_VALU_READS_SGPR, 0,
      "reads an SGPR that was rewritten after a VALU had read it as a mask", .flags = RULE_WAVE64,
      .latch = &mask_write_latch, .guard = "s_waitcnt_depctr on the write"},

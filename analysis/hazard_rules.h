@@ -81,6 +81,9 @@ typedef struct HazardRule {
     unsigned (*need)(const Pair *pair);
     // For patterns of more than two instructions: whether the rest is there.
     bool (*confirm)(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
+    // Or, where trying each producer would take too long: how bad they are all together, and one of them.
+    // `applies` then sees the consumer alone, as it does where there is no producer.
+    unsigned (*search)(HazardScan *scan, uint32_t consumer, uint32_t *producer);
     const LatchRule *latch;
     const char *guard; // the usual fix, where that is not more distance
 } HazardRule;
@@ -132,7 +135,7 @@ bool salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, unsig
 bool no_salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool few_transcendentals_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool transcendental_is_near(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
-bool sources_straddle(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
+unsigned find_straddling_sources(HazardScan *scan, uint32_t consumer, uint32_t *exec_write);
 bool clause_is_broken(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 
 #endif

@@ -64,9 +64,9 @@ static inline Walk walk_for(const HazardRule *rule, Classes wanted, Classes unwa
 
 Classes measure_classes(Measure measure);
 
-// Each adds to `visits` the wanted instructions on any path before or after `index` that lie inside the window; one
-// may come several times, and its least distance is among them. A walk back also adds unknown code. Both give up after
-// thousands of instructions that do not count, and take the rest for unknown code.
+// Each adds to `visits` the wanted instructions on any path before or after `index` that lie inside the window. A
+// walk back adds each once, with its least distance, and adds unknown code wherever it meets some. Both give up after
+// a thousand instructions that do not count, and take the rest for unknown code.
 void hazard_walk_back(HazardScan *scan, const Walk *walk, uint32_t index);
 void hazard_walk_on(HazardScan *scan, const Walk *walk, uint32_t index);
 

@@ -2,14 +2,17 @@
 #include "analysis/hazard_scan.h"
 
 // Only steps that add no distance count, so windows of wait states are always walked in full.
-enum { MAX_IDLE_STEPS = 4096 };
+enum { MAX_IDLE_STEPS = 1024 };
 
 typedef struct Walker {
     HazardScan *scan;
     const Walk *walk;
     Classes counted;
+    uint32_t start;
+    const Block *home; // of `start`
+    uint32_t level;    // nothing nearer is left to see
     unsigned idle_steps;
-    bool ignores_caller;
+    bool has_left_home, ignores_caller;
 } Walker;
 
 Classes measure_classes(Measure measure) {
@@ -31,9 +34,9 @@ static void add_visit(HazardScan *scan, uint32_t index, uint32_t distance) {
     *PUSH(scan->arena, &scan->visits) = (Visit){index, distance};
 }
 
-static bool keeps_patience(Walker *walker, uint32_t distance) {
+static bool keeps_patience(Walker *walker) {
     if (++walker->idle_steps == MAX_IDLE_STEPS)
-        add_visit(walker->scan, NO_INDEX, distance);
+        add_visit(walker->scan, NO_INDEX, walker->level);
     return walker->idle_steps < MAX_IDLE_STEPS;
 }
 
@@ -47,7 +50,7 @@ static inline bool pass_over(Walker *walker, uint32_t index, uint32_t *distance)
     if (classes_match(classes, walk->ender, walk->not_ender))
         return false;
     if (!(classes & walker->counted))
-        return keeps_patience(walker, *distance);
+        return keeps_patience(walker);
     if (classes & C_S_NOP)
         *distance += (uint32_t)scan->code->insts[index].immediate & (scan->code->target.family < GFX8 ? 7 : 15);
     return ++*distance < walk->window;
@@ -70,11 +73,13 @@ static void queue_block(HazardScan *scan, uint32_t block, uint32_t distance) {
 // Over the instructions of a block that come before `end`. With `through_call`, the last may be a call not yet made.
 static void back_through(Walker *walker, const Block *block, uint32_t end, uint32_t distance, bool through_call) {
     HazardScan *scan = walker->scan;
-    for (uint32_t index = end; index-- > block->first; through_call = false) {
+    bool is_loop = walker->has_left_home && block == walker->home;
+    uint32_t first = is_loop ? walker->start : block->first;
+    for (uint32_t index = end; index-- > first; through_call = false) {
         if (!scan->classes[index]) {
             index = index_set_previous(&scan->present, index);
-            if (index == NO_INDEX || index < block->first) {
-                if (!keeps_patience(walker, distance))
+            if (index == NO_INDEX || index < first) {
+                if (!keeps_patience(walker))
                     return;
                 break;
             }
@@ -86,35 +91,13 @@ static void back_through(Walker *walker, const Block *block, uint32_t end, uint3
         if (!pass_over(walker, index, &distance))
             return;
     }
+    if (is_loop)
+        return;
     if (block->is_entry && !scan->code->is_kernel && !walker->ignores_caller)
         meet_unknown_code(walker, distance);
     for (uint32_t edge = 0; edge < block->predecessor_count; edge++)
         queue_block(scan, block->predecessors[edge], distance);
 }
-
-static Walker start_walk(HazardScan *scan, const Walk *walk) {
-    scan->walk_count++;
-    return (Walker){scan, walk, .counted = measure_classes(walk->measure)};
-}
-
-// A caller cannot count on the length of its callee, so it keeps its own instructions far enough apart.
-static bool returns_to_caller(const Code *code, uint32_t index) {
-    enum { RETURN_ADDRESS = REG_S0 + 30 };
-    return code->sites[index].flow == FLOW_RETURN && inst_accesses(&code->insts[index], ACCESS_READ, RETURN_ADDRESS, 1);
-}
-
-static void walk_back(HazardScan *scan, const Walk *walk, uint32_t index, bool from_outside) {
-    Walker walker = start_walk(scan, walk);
-    walker.ignores_caller = from_outside && returns_to_caller(scan->code, index);
-    back_through(&walker, &scan->cfg->blocks[scan->cfg->block_of[index]], index + from_outside, 0, from_outside);
-    while (scan->pending.count) {
-        Visit next = scan->pending.items[--scan->pending.count];
-        const Block *block = &scan->cfg->blocks[next.index];
-        back_through(&walker, block, block->end, next.distance, false);
-    }
-}
-
-void hazard_walk_back(HazardScan *scan, const Walk *walk, uint32_t index) { walk_back(scan, walk, index, false); }
 
 static void on_through(Walker *walker, const Block *block, uint32_t first, uint32_t distance) {
     HazardScan *scan = walker->scan;
@@ -122,7 +105,7 @@ static void on_through(Walker *walker, const Block *block, uint32_t first, uint3
         if (!scan->classes[index]) {
             index = index_set_next(&scan->present, index);
             if (index >= block->end) {
-                if (!keeps_patience(walker, distance))
+                if (!keeps_patience(walker))
                     return;
                 break;
             }
@@ -134,14 +117,56 @@ static void on_through(Walker *walker, const Block *block, uint32_t first, uint3
         queue_block(scan, block->successors[edge], distance);
 }
 
-void hazard_walk_on(HazardScan *scan, const Walk *walk, uint32_t index) {
-    Walker walker = start_walk(scan, walk);
-    on_through(&walker, &scan->cfg->blocks[scan->cfg->block_of[index]], index + 1, 0);
+static Walker start_walk(HazardScan *scan, const Walk *walk, uint32_t index) {
+    scan->walk_count++;
+    return (Walker){scan, walk, .counted = measure_classes(walk->measure), .start = index,
+                    .home = &scan->cfg->blocks[scan->cfg->block_of[index]]};
+}
+
+// Takes the queued blocks nearest first, so that each is walked once.
+static void finish_walk(Walker *walker, bool forward) {
+    HazardScan *scan = walker->scan;
     while (scan->pending.count) {
-        Visit next = scan->pending.items[--scan->pending.count];
-        const Block *block = &scan->cfg->blocks[next.index];
-        on_through(&walker, block, block->first, next.distance);
+        uint32_t next_level = UINT32_MAX;
+        size_t kept = 0;
+        walker->has_left_home = true;
+        for (size_t index = 0; index < scan->pending.count && walker->idle_steps < MAX_IDLE_STEPS; index++) {
+            Visit queued = scan->pending.items[index];
+            const Block *block = &scan->cfg->blocks[queued.index];
+            if (queued.distance > walker->level) {
+                scan->pending.items[kept++] = queued;
+                next_level = queued.distance < next_level ? queued.distance : next_level;
+            } else if (queued.distance == scan->block_visits[queued.index].distance) {
+                if (forward)
+                    on_through(walker, block, block->first, queued.distance);
+                else
+                    back_through(walker, block, block->end, queued.distance, false);
+            }
+        }
+        scan->pending.count = kept;
+        walker->level = next_level;
     }
+}
+
+// A caller cannot count on the length of its callee, so it keeps its own instructions far enough apart.
+static bool returns_to_caller(const Code *code, uint32_t index) {
+    enum { RETURN_ADDRESS = REG_S0 + 30 };
+    return code->sites[index].flow == FLOW_RETURN && inst_accesses(&code->insts[index], ACCESS_READ, RETURN_ADDRESS, 1);
+}
+
+static void walk_back(HazardScan *scan, const Walk *walk, uint32_t index, bool from_outside) {
+    Walker walker = start_walk(scan, walk, index);
+    walker.ignores_caller = from_outside && returns_to_caller(scan->code, index);
+    back_through(&walker, walker.home, index + from_outside, 0, from_outside);
+    finish_walk(&walker, false);
+}
+
+void hazard_walk_back(HazardScan *scan, const Walk *walk, uint32_t index) { walk_back(scan, walk, index, false); }
+
+void hazard_walk_on(HazardScan *scan, const Walk *walk, uint32_t index) {
+    Walker walker = start_walk(scan, walk, index);
+    on_through(&walker, walker.home, index + 1, 0);
+    finish_walk(&walker, true);
 }
 
 static Pair pair_of(const HazardScan *scan, uint32_t producer, uint32_t consumer) {
@@ -185,46 +210,56 @@ static bool is_superseded(const HazardScan *scan, const HazardRule *rule, size_t
     return false;
 }
 
-// Of the hazards from `first` on, which have one consumer, each producer keeps its worst.
-static void add_hazard(HazardScan *scan, HazardList *list, size_t first, Hazard hazard) {
-    for (size_t index = first; index < list->count; index++) {
-        if (list->items[index].producer == hazard.producer) {
-            if (hazard.missing > list->items[index].missing)
-                list->items[index] = hazard;
-            return;
-        }
-    }
-    *PUSH(scan->arena, list) = hazard;
+static bool applies_alone(HazardScan *scan, const HazardRule *rule, uint32_t index) {
+    Pair pair = pair_of(scan, index, index);
+    return rule->applies ? rule->applies(&pair) : rule->confirm(scan, index, index, 0);
+}
+
+// Which producer is found may change with any edit, so only a finding names it.
+static void search_producers(HazardScan *scan, const HazardRule *rule, uint32_t consumer, HazardList *list) {
+    uint32_t producer = NO_INDEX;
+    unsigned badness = rule->search(scan, consumer, &producer);
+    if (badness)
+        *PUSH(scan->arena, list) =
+            (Hazard){rule->name, scan->scope == HAZARDS_CERTAIN ? producer : consumer, consumer, badness, consumer};
 }
 
 // `consumer` is `place`, or NO_INDEX for the unknown code to which that leads.
 static void find_producers(HazardScan *scan, const HazardRule *rule, uint32_t place, uint32_t consumer,
                            HazardList *list) {
     Walk walk = walk_for(rule, rule->producer, rule->not_producer);
-    size_t first_visit = scan->visits.count, first_hazard = list->count;
+    size_t first_visit = scan->visits.count;
+    unsigned worst_unknown = 0;
+    bool searches = rule->search && consumer != NO_INDEX;
+    if (searches && !applies_alone(scan, rule, consumer))
+        return;
     walk_back(scan, &walk, place, consumer == NO_INDEX);
+    if (searches && scan->visits.count > first_visit)
+        search_producers(scan, rule, consumer, list);
     for (size_t index = first_visit; index < scan->visits.count; index++) {
         Visit visit = scan->visits.items[index];
+        if (searches && visit.index != NO_INDEX)
+            continue;
         unsigned need = consumer == NO_INDEX ? rule->window : pair_need(scan, rule, visit, consumer);
         if (need <= visit.distance || (scan->scope == HAZARDS_CERTAIN && (rule->flags & RULE_SUPERSEDED) &&
                                        is_superseded(scan, rule, first_visit, visit, consumer)))
             continue;
         unsigned missing = rule->measure == IN_GROUP ? 1 : need - visit.distance;
-        add_hazard(scan, list, first_hazard, (Hazard){rule->name, visit.index, consumer, missing, place});
+        if (visit.index != NO_INDEX)
+            *PUSH(scan->arena, list) = (Hazard){rule->name, visit.index, consumer, missing, place};
+        else if (missing > worst_unknown)
+            worst_unknown = missing;
     }
+    if (worst_unknown)
+        *PUSH(scan->arena, list) = (Hazard){rule->name, NO_INDEX, consumer, worst_unknown, place};
     scan->visits.count = first_visit;
-}
-
-static bool is_wrong_alone(HazardScan *scan, const HazardRule *rule, uint32_t index) {
-    Pair pair = pair_of(scan, index, index);
-    return rule->applies ? rule->applies(&pair) : rule->confirm(scan, index, index, 0);
 }
 
 void hazard_window_at(HazardScan *scan, const HazardRule *rule, uint32_t index, HazardList *list) {
     if (classes_match(scan->classes[index], rule->consumer, rule->not_consumer)) {
         if (rule->producer)
             find_producers(scan, rule, index, index, list);
-        else if (is_wrong_alone(scan, rule, index))
+        else if (applies_alone(scan, rule, index))
             *PUSH(scan->arena, list) = (Hazard){rule->name, index, index, 0, index};
     }
     if ((scan->classes[index] & C_LEAVES) && rule_sees_outside(scan, rule))

@@ -73,7 +73,7 @@ static bool visit_places_at_risk(HazardScan *scan, const HazardRule *rule) {
 // `looked_at` holds, for each instruction, the last rule that was tried there.
 static void list_windows(HazardScan *scan, const HazardRule *rule, uint8_t *looked_at, HazardList *list) {
     uint8_t number = (uint8_t)(rule - hazard_rules + 1);
-    if (rule->producer && rule->measure == IN_WAIT_STATES && producers_are_rarer(scan, rule) &&
+    if (rule->producer && rule->measure != IN_GROUP && producers_are_rarer(scan, rule) &&
         visit_places_at_risk(scan, rule)) {
         while (scan->visits.count) {
             uint32_t index = scan->visits.items[--scan->visits.count].index;
@@ -132,11 +132,17 @@ static Placed *place_all(Arena *arena, const HazardList *list, const uint32_t *s
     return placed;
 }
 
-// An instruction that has a partner is a span by itself, with an odd number; the next number is for what follows it.
+// An ALU instruction can take over the work of its neighbour, and its hazards with it.
+static bool is_landmark(const Code *code, uint32_t index) {
+    Unit unit = inst_unit(&code->insts[index]);
+    return (unit != UNIT_NONE && unit != UNIT_SALU && unit != UNIT_VALU) || code->sites[index].flow != FLOW_NEXT;
+}
+
+// A landmark that has a partner is a span by itself, with an odd number; the next number is for what follows it.
 static void number_spans(const Code *a, const Code *b, const uint32_t *partners, uint32_t *spans_a, uint32_t *spans_b) {
     for (uint32_t index = 0, span = 0; index < b->count; index++) {
         spans_b[index] = span;
-        if (partners[index] != NO_INDEX) {
+        if (partners[index] != NO_INDEX && is_landmark(b, index)) {
             spans_b[index] = spans_a[partners[index]] = 2 * partners[index] + 1;
             span = spans_b[index] + 1;
         }

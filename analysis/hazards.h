@@ -40,8 +40,8 @@ typedef struct HazardSide {
 } HazardSide;
 
 // A hazard of `b` that `a` does not have as badly, or NULL; so `a` need not be listed if `b` has none. `partners` has,
-// for each instruction of `b`, the one of `a` that it is known to stand for, or NO_INDEX. Any may be left out: those
-// are looked for between the partners of their neighbours.
+// for each instruction of `b`, the one of `a` that it is known to stand for, or NO_INDEX. Those that are left out,
+// and ALU instructions, are looked for between the partners of their neighbours.
 const Hazard *hazards_find_worse(Arena *arena, const HazardSide *a, const HazardSide *b, const uint32_t *partners);
 
 typedef struct Hazards Hazards;

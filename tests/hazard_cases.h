@@ -126,6 +126,8 @@ static const RuleCase rule_cases[] = {
     {"trans-forwarding", "gfx942", RCP, READ_V0, 1, NULL, {RCP " | v_rcp_f32 v2, v0", RCP " | " WRITE_V0}},
     {"part-forwarding", "gfx942", "v_mov_b32_sdwa v0, v8 dst_sel:WORD_1", WRITE_V0, 1, NULL,
      {"v_mov_b32_sdwa v0, v8 src0_sel:WORD_1 | " READ_V0, "v_mov_b32_sdwa v0, v8 dst_sel:WORD_1 | " VALU}},
+    {"packed-forwarding", "gfx942", "v_pk_add_f32 v[0:1], v[2:3], v[4:5]", READ_V0, 1, NULL,
+     {"v_pk_add_f32 v[0:1], v[2:3], v[4:5] op_sel_hi:[0,1] | " READ_V0, "v_pk_add_f16 v1, v2, v3 | " READ_V0}},
     {"valu-permlane", "gfx950", WRITE_V0, "v_permlane16_swap_b32 v0, v1", 2, NULL, {VALU " | v_permlane16_swap_b32 v0, v1"}},
     {"valu-exec-permlane", "gfx950", CMPX, "v_permlane32_swap_b32 v0, v1", 4, NULL, {NULL}},
 

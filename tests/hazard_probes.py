@@ -77,8 +77,18 @@ def vector_instructions(target):
     if target.within('gfx90a', 'gfx950'):
         yield mfma('F64_4X4X4F64', 2, 2)
     if target.within('gfx942', 'gfx950'):
+        for select in (0, 8):
+            yield f'{v(0)} = V_PK_ADD_F16 {select}, {v(8)}, 8, {v(8)}, 0, 0, 0, 0, 0, {MODE}'
+            yield f'{v(0)} = V_FMA_MIX_F32 {select}, {v(8)}, 0, {v(8)}, 0, {v(8)}, 0, 0, 0, {MODE}'
+            yield f'{v(0)} = V_FMA_MIXHI_F16 {select}, {v(8)}, 0, {v(8)}, 0, {v(8)}, 0, {v(0)}, 0, 0, {MODE}'
+        yield f'{v(0, 2)} = V_PK_MOV_B32 8, {v(8, 2)}, 8, {v(8, 2)}, 0, 0, 0, 0, 0, {EXEC}'
+        yield f'{v(0)} = V_DOT2_F32_F16 8, {v(8)}, 8, {v(8)}, 8, {v(0)}, 0, 0, 0, 0, 0, {MODE}'
+        yield f'{v(0)} = V_DOT2C_F32_F16_e32 {v(8)}, {v(8)}, {v(0)}, {MODE}'
+        yield f'{v(0)} = V_CVT_PK_FP8_F32_e64 8, {v(8)}, 0, {v(9)}, {v(0)}, 0, {MODE}'
         yield f'{v(0)} = V_CVT_SR_FP8_F32_e64 0, {v(8)}, 0, {v(9)}, 4, {v(0)}, 0, {MODE}'
     if target.processor == 'gfx950':
+        for result in ('FP8', 'FP4'):
+            yield f'{v(0)} = V_CVT_SCALEF32_PK_{result}_F32_e64 0, {v(8)}, 0, {v(8)}, 0, {v(8)}, {v(0)}, 0, {MODE}'
         yield f'{v(0)}, {v(1)} = V_PERMLANE16_SWAP_B32_e32 {v(0)}, {v(1)}, {EXEC}'
 
 

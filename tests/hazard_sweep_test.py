@@ -29,6 +29,9 @@ DIFFERENCES = [
     ('missed', 'gfx1250', r'\t(v_nop \| )?\[\[(v_nop|s_wait_alu).*s_[gs]etreg', 'nothing runs before a kernel starts'),
     ('cautious', 'gfx1250', r'^setreg-mode', 'llc guards a write of MODE only if it names the lowest bit alone'),
     ('cautious', 'gfx[89]', r'^xnack-vmem.*store.*load.*\[\[', 'llc lets a second instruction overwrite what a store reads'),
+    ('cautious', 'gfx9(42|50)', r'^part-forwarding.*v_(fma_mixhi|cvt_scalef32_pk_fp4)',
+     'llc pads after some of the instructions that merge into their destination, and not after others like them'),
+    ('cautious', 'gfx9(42|50)', r'^trans-forwarding.*\]\] \| v_cvt_pk_fp8', 'and before some'),
 ]
 
 

@@ -435,6 +435,6 @@ const HazardRule *hazard_rule_named(const char *name) {
 
 bool hazard_rule_holds(const HazardRule *rule, const Target *target, HazardScope scope) {
     unsigned absent = (scope == HAZARDS_CERTAIN ? RULE_CAUTIOUS : 0) | (target->wave_size == 64 ? 0 : RULE_WAVE64) |
-                      (target->xnack ? 0 : RULE_XNACK) | (target->lacks_matrix_code ? RULE_RARE : 0);
+                      (target->xnack ? 0 : RULE_XNACK) | (target->lacks_long_windows ? RULE_RARE : 0);
     return (rule->families & ONLY(target->family)) && !(rule->flags & absent);
 }

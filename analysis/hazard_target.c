@@ -30,6 +30,6 @@ Target hazards_target(const CodeObject *object) {
     bool lacks = has_callees && object->is_linked && has_rare_rules(&target);
     for (size_t index = 0; lacks && index < object->function_count; index++)
         lacks = !may_hold_rare_code(target, &object->functions[index]);
-    target.lacks_matrix_code = lacks;
+    target.lacks_long_windows = lacks;
     return target;
 }

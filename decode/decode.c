@@ -94,7 +94,6 @@ static bool read_constant(Reader *reader, unsigned code, Operand *operand) {
 }
 
 static inline bool read_code(Reader *reader, unsigned code, Operand *operand) {
-    const unsigned plain_sgprs = 102;
     operand->kind = OPERAND_REGISTER;
     operand->reg = (uint16_t)code;
     if (code >= REG_V0) {
@@ -103,7 +102,7 @@ static inline bool read_code(Reader *reader, unsigned code, Operand *operand) {
             operand->count = (uint8_t)room;
         return operand->count <= room || reader->target->family == GFX12_5;
     }
-    if (code + operand->count <= plain_sgprs)
+    if (code + operand->count <= PLAIN_SGPRS)
         return true;
     if (code >= CODE_ZERO)
         return read_constant(reader, code, operand);
@@ -333,7 +332,7 @@ static DecodeStatus read_literal(const Reader *reader, Inst *inst) {
     return DECODE_OK;
 }
 
-DecodeStatus decode_inst(const Target *target, const uint8_t *bytes, size_t available, Inst *inst) {
+__attribute__((noinline)) static DecodeStatus decode_any(const Target *target, const uint8_t *bytes, size_t available, Inst *inst) {
     Reader reader = {.target = target};
     if (available >= sizeof reader.bits)
         memcpy(reader.bits, bytes, sizeof reader.bits);
@@ -353,4 +352,84 @@ DecodeStatus decode_inst(const Target *target, const uint8_t *bytes, size_t avai
     if (status == DECODE_OK && reader.literal_sizes)
         status = read_literal(&reader, inst);
     return status == DECODE_OK && inst->size > available ? DECODE_TRUNCATED : status;
+}
+
+// The short way. Most instructions are an ALU's, with registers and constants that need no more than their code, and
+// no other bit set. At the first sign of anything else it gives up, and decode_any starts again.
+
+// OPERAND_NONE if it takes more than the code to say.
+static inline OperandKind common_kind(unsigned code, unsigned count) {
+    bool is_vector = code >= REG_V0 && code + count <= REG_A0;
+    bool is_mask = (code == REG_VCC || code == REG_EXEC) && count <= 2;
+    if (is_vector | (code + count <= PLAIN_SGPRS) | is_mask)
+        return OPERAND_REGISTER;
+    if (code >= CODE_ZERO && code <= CODE_LAST_INTEGER)
+        return OPERAND_INLINE;
+    return code == CODE_LITERAL ? OPERAND_LITERAL : OPERAND_NONE;
+}
+
+static inline bool decode_common(const Target *target, const uint8_t *bytes, Inst *inst) {
+    const uint64_t uncommon = SHORT_ONLY | SHORT_ON_RDNA | IS_INTERPOLATION;
+    uint64_t bits = 0;
+    memcpy(&bits, bytes, sizeof bits);
+    Encoding encoding = first_encoding(target, (uint32_t)bits);
+    const Format *format = formats[target->family][encoding];
+    if (encoding == ENCODING_VOP3P && (bits & format->mask) != format->match)
+        format = formats[target->family][encoding = (Encoding)format->otherwise];
+    if (encoding > ENCODING_VOP3 || encoding == ENCODING_NONE)
+        return false;
+    unsigned number = (unsigned)((bits & bits_mask(format->opcode)) >> format->opcode.at);
+    OpcodeId op = (OpcodeId)opcodes_by_number[target->processor->set][format_first(target, format) + number];
+    const Opcode *opcode = &opcodes[op];
+    if (op == OP_none || opcode->traits & uncommon || (opcode->traits & WRITES_EXEC && encoding >= ENCODING_VOP1))
+        return false;
+
+    uint64_t left = bits & ~format->mask & ~bits_mask(format->opcode) & (format->size == 4 ? UINT32_MAX : UINT64_MAX);
+    unsigned mask_words = target->wave_size / 32U;
+    unsigned count = opcode->dest_count + opcode->source_count;
+    bool has_literal = false;
+    for (unsigned index = 0; index < count; index++) {
+        const Slot *slot = &opcode->slots[index];
+        const Place *place = &format->places[slot->field];
+        uint64_t mask = bits_mask(place->bits);
+        unsigned code = (unsigned)((bits & mask) >> place->bits.at) + place->base;
+        unsigned words = slot->sizing == SIZE_WAVE ? mask_words : slot->count;
+        OperandKind kind = common_kind(code, words);
+        if (kind != OPERAND_REGISTER && (kind == OPERAND_NONE || slot->access & ACCESS_WRITE))
+            return false;
+        if (place->coding != CODING_PLAIN || slot_may_be_half(slot))
+            return false;
+        has_literal |= kind == OPERAND_LITERAL;
+        left &= ~mask;
+        inst->operands[index] = (Operand){(uint16_t)code, (uint8_t)words, (uint8_t)kind, slot->type, slot->access, 0, slot->role};
+    }
+    inst->immediate = 0;
+    if (opcode->syntax != SYNTAX_PLAIN) {
+        if (encoding != ENCODING_SOPP)
+            return false;
+        inst->immediate = opcode->syntax == SYNTAX_BRANCH ? (int16_t)left : (uint16_t)left;
+    } else if (left) {
+        return false;
+    }
+    uint32_t literal = 0;
+    memcpy(&literal, bytes + format->size, sizeof literal);
+    inst->op = (uint16_t)op;
+    inst->second_op = OP_none;
+    inst->encoding = (uint8_t)encoding;
+    inst->size = (uint8_t)(format->size + 4 * has_literal);
+    inst->form = 0;
+    inst->dest_count = opcode->dest_count;
+    inst->source_count = opcode->source_count;
+    inst->literal = has_literal ? literal : 0;
+    inst->control = 0;
+    inst->spare = 0;
+    add_implicit_operands(target, inst, opcode->traits);
+    return true;
+}
+
+DecodeStatus decode_inst(const Target *target, const uint8_t *bytes, size_t available, Inst *inst) {
+    const size_t most_that_is_read = 12;
+    if (available >= most_that_is_read && decode_common(target, bytes, inst))
+        return DECODE_OK;
+    return decode_any(target, bytes, available, inst);
 }

@@ -12,7 +12,7 @@ typedef enum DecodeStatus {
 } DecodeStatus;
 
 // Whatever is accepted, encode_inst gives back exactly. Operands that are merely illegal are accepted: see
-// inst_illegality. Operands past `operand_count` are left as they were.
+// inst_illegality. Operands past `operand_count` mean nothing.
 DecodeStatus decode_inst(const Target *target, const uint8_t *bytes, size_t available, Inst *inst);
 
 #endif

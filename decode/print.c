@@ -131,7 +131,7 @@ static char *put_literal(char *at, const Inst *inst, const Slot *slot, const Ope
         return put_double(at, inst->literal << 32);
     if (operand->count == 2 && type != TYPE_PK_F32)
         return inst->literal <= 64 ? put_forced(at, "lit(", inst->literal) : put_hex(at, inst->literal);
-    return put_narrow_literal(at, (uint32_t)inst->literal, type);
+    return put_narrow_literal(at, (uint32_t)inst->literal, inst->op == OP_s_cvt_f32_f16 ? TYPE_U16 : type);
 }
 
 static const char *special_name(unsigned code) {
@@ -141,21 +141,6 @@ static const char *special_name(unsigned code) {
     if (code < CODE_SHARED_BASE)
         return code == CODE_SCRATCH_BASE ? "src_flat_scratch_base_lo" : "src_flat_scratch_base_hi";
     return code < CODE_VCCZ ? apertures[code - CODE_SHARED_BASE] : conditions[code - CODE_VCCZ];
-}
-
-// Which two bits of the banks extend a slot's VGPR number.
-static unsigned slot_bank(const Printer *printer, const Slot *slot) {
-    const Opcode *opcode = inst_opcode(printer->inst);
-    unsigned shift = 8;
-    if (slot->field == FIELD_VDST || (slot->field == FIELD_DATA && opcode->unit == UNIT_BUFFER))
-        shift = 6;
-    else if (slot->field == FIELD_SRC0 || slot->field == FIELD_ADDRESS)
-        shift = 0;
-    else if (slot->field == FIELD_SRC2 || slot->field == FIELD_DATA2 || opcode->slots[2].field == FIELD_LITERAL)
-        shift = 4;
-    else if (slot->field == FIELD_SRC1 || slot->field == FIELD_DATA)
-        shift = 2;
-    return (printer->banks & 0xff) >> shift & 3;
 }
 
 // The type by which LLVM shows a constant.
@@ -173,9 +158,9 @@ char *put_operand(char *at, const Printer *printer, const Slot *slot, const Oper
     switch ((OperandKind)operand->kind) {
     case OPERAND_REGISTER:
         at = put_registers(at, operand->reg, operand->count);
-        if (!printer->banks || !reg_is_vector(operand->reg) || !slot_bank(printer, slot))
+        if (!printer->banks || !reg_is_vector(operand->reg) || !slot_bank(inst_opcode(printer->inst), slot, printer->banks))
             return at;
-        at = put_range(put_text(at, " /*v"), operand->reg % 256U + 256 * slot_bank(printer, slot), operand->count);
+        at = put_range(put_text(at, " /*v"), operand->reg % 256U + 256 * slot_bank(inst_opcode(printer->inst), slot, printer->banks), operand->count);
         return put_text(at, "*/");
     case OPERAND_INLINE:
         return put_inline(at, operand->reg, shown_type(printer->inst, slot, operand));

@@ -13,10 +13,9 @@ static inline void put(uint64_t bits[CHUNKS], Bits field, unsigned value) {
 static void put_flag(uint64_t bits[CHUNKS], unsigned at, bool value) { put(bits, (Bits){(uint8_t)at, 1}, value); }
 
 static inline unsigned source_code(const Target *target, const Operand *operand) {
-    const unsigned plain_sgprs = 102;
     if (operand->kind == OPERAND_NONE)
         return scalar_code(target, REG_NULL);
-    if (operand->kind != OPERAND_REGISTER || operand->reg < plain_sgprs)
+    if (operand->kind != OPERAND_REGISTER || operand->reg < PLAIN_SGPRS)
         return operand->reg;
     return reg_is_vector(operand->reg) ? REG_V0 + operand->reg % 256U : scalar_code(target, operand->reg);
 }

@@ -1,6 +1,6 @@
 #include "isa/format.h"
 
-enum { FIRST_VARYING_CODE = 102, VARYING_CODES = 128 - FIRST_VARYING_CODE, MISSING = 255 };
+enum { VARYING_CODES = 128 - PLAIN_SGPRS, MISSING = 255 };
 
 #define PAIR(reg) reg, reg + 1
 #define FOUR(reg) PAIR(reg), PAIR(reg + 2)
@@ -24,19 +24,19 @@ static const uint8_t *varying_registers(Family family) {
 }
 
 unsigned scalar_register(const Target *target, unsigned code) {
-    if (code < FIRST_VARYING_CODE)
+    if (code < PLAIN_SGPRS)
         return code;
-    unsigned reg = varying_registers(target->family)[code - FIRST_VARYING_CODE];
+    unsigned reg = varying_registers(target->family)[code - PLAIN_SGPRS];
     return reg == MISSING ? REG_COUNT : reg;
 }
 
 unsigned scalar_code(const Target *target, unsigned reg) {
-    if (reg < FIRST_VARYING_CODE || reg == REG_VCC || reg == REG_EXEC)
+    if (reg < PLAIN_SGPRS || reg == REG_VCC || reg == REG_EXEC)
         return reg;
     const uint8_t *registers = varying_registers(target->family);
     for (unsigned index = VARYING_CODES; index--;)
         if (registers[index] == reg)
-            return FIRST_VARYING_CODE + index;
+            return PLAIN_SGPRS + index;
     return 128;
 }
 
@@ -45,7 +45,7 @@ bool register_range_exists(const Target *target, const Operand *operand) {
     unsigned last = first + operand->count - 1U;
     if (reg_is_vector(first))
         return first / 256 == last / 256 || (target->family == GFX12_5 && first < REG_A0);
-    if (last < FIRST_VARYING_CODE)
+    if (last < PLAIN_SGPRS)
         return true;
     if (first == REG_NULL || scalar_code(target, first) == 128 || scalar_code(target, last) == 128)
         return false;
@@ -92,6 +92,33 @@ Place image_place(const Format *format, const Inst *inst, unsigned index) {
     else
         place.bits.at = (uint8_t)(56 + 8 * part);
     return place;
+}
+
+unsigned slot_bank(const Opcode *opcode, const Slot *slot, unsigned banks) {
+    if (slot->field == FIELD_VDST || (slot->field == FIELD_DATA && opcode->unit == UNIT_BUFFER))
+        return banks >> 6 & 3;
+    if (slot->field == FIELD_SRC0 || slot->field == FIELD_ADDRESS)
+        return banks & 3;
+    if (slot->field == FIELD_SRC2 || slot->field == FIELD_DATA2 || opcode->slots[2].field == FIELD_LITERAL)
+        return banks >> 4 & 3;
+    return slot->field == FIELD_SRC1 || slot->field == FIELD_DATA ? banks >> 2 & 3 : 0;
+}
+
+unsigned operand_bank(const Target *target, const Inst *inst, unsigned index, unsigned banks) {
+    const Operand *operand = &inst->operands[index];
+    if (target->family != GFX12_5 || operand->kind != OPERAND_REGISTER || !reg_is_vector(operand->reg))
+        return 0;
+    const Opcode *opcode = inst_opcode(inst);
+    if (!(inst->form & FORM_DUAL))
+        return slot_bank(opcode, &inst_slots(inst)[index], banks);
+    if (index < 2)
+        return slot_bank(opcode, &opcode->slots[0], banks);
+    unsigned source = index - 2;
+    if (source >= opcode->source_count) {
+        source -= opcode->source_count;
+        opcode = &opcodes[inst->second_op];
+    }
+    return slot_bank(opcode, &opcode->slots[1 + source], banks);
 }
 
 uint32_t inst_control(const Target *target, const Inst *inst, Control field) {

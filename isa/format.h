@@ -142,7 +142,7 @@ static inline const Slot *inst_slots(const Inst *inst) {
 }
 
 // The scalar register with this code below 128; REG_NULL, or REG_COUNT if there is none.
-enum { REG_NULL = REG_M0 + 1 };
+enum { REG_NULL = REG_M0 + 1, PLAIN_SGPRS = 102 /* whose codes are the same everywhere */ };
 unsigned scalar_register(const Target *target, unsigned code);
 
 // The reverse: 128 if the target has no such register.
@@ -160,6 +160,9 @@ static inline uint64_t usual_bits(const Target *target, const Format *format, co
     bool names_v0 = opcode->syntax == SYNTAX_SCALES && target->family == GFX12_5;
     return format->inverted | (names_v0 ? (uint64_t)REG_V0 << 50 : 0);
 }
+
+// Which bank of 256 VGPRs the slot names on gfx12.5, after an s_set_vgpr_msb whose immediate is `banks`.
+unsigned slot_bank(const Opcode *opcode, const Slot *slot, unsigned banks);
 
 // The slot and place of each explicit operand of an image instruction, whose address may be several operands.
 const Slot *image_slot(const Inst *inst, unsigned index);
@@ -181,10 +184,13 @@ static inline bool opcode_has_wide_literal(const Opcode *opcode) {
 // What a flat, global or scratch instruction holds in place of a scalar base.
 unsigned flat_no_base(const Target *target, Unit unit);
 
+static inline bool slot_may_be_half(const Slot *slot) {
+    return (slot->type >= TYPE_U16 && slot->type <= TYPE_BF16) || slot->sizing == SIZE_HALF_REGISTER;
+}
+
 // Whether the slot's VGPR is one of two halves, which the top bit of a 32-bit encoding's field chooses.
 static inline bool slot_is_half(const Target *target, const Slot *slot) {
-    return target->family >= GFX11 &&
-           ((slot->type >= TYPE_U16 && slot->type <= TYPE_BF16) || slot->sizing == SIZE_HALF_REGISTER);
+    return target->family >= GFX11 && slot_may_be_half(slot);
 }
 
 #endif

@@ -237,6 +237,9 @@ typedef enum Control {
 
 uint32_t inst_control(const Target *target, const Inst *inst, Control field);
 
+// Which bank of 256 VGPRs operand `index` is in on gfx12.5, after an s_set_vgpr_msb whose immediate is `banks`.
+unsigned operand_bank(const Target *target, const Inst *inst, unsigned index, unsigned banks);
+
 // opcode_passes, or half of it where both factors have elements of less than 8 bits by choice.
 unsigned inst_passes(const Target *target, const Inst *inst);
 

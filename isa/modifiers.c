@@ -184,12 +184,6 @@ static bool image_controls_are_valid(const Target *target, const Inst *inst) {
            !(opcode->slots[0].count > 4 && inst_control(target, inst, CONTROL_A16));
 }
 
-// Of the instructions without operands, only those that reach past the first cache say how far.
-static bool has_no_controls(const Target *target, const Opcode *opcode) {
-    bool has_scope = opcode->unit == UNIT_GLOBAL || (opcode->unit == UNIT_BUFFER && target->family >= GFX942 && target->family <= GFX950);
-    return !opcode->source_count && opcode->unit != UNIT_LDS_DIRECT && !has_scope;
-}
-
 static bool probe_is_valid(const Target *target, const Inst *inst) {
     Bits bits = inst_format(target, inst)->controls[CONTROL_PROBE];
     bits.width = inst_opcode(inst)->syntax == SYNTAX_PREFETCH ? 5 : (target->family >= GFX12 ? 6 : bits.width);
@@ -209,8 +203,8 @@ static bool memory_controls_are_valid(const Target *target, const Inst *inst) {
         return false;
     if (opcode->traits & IS_FLOAT_ATOMIC && target->family == GFX90A && inst_control(target, inst, CONTROL_SCC))
         return false;
-    if (has_no_controls(target, opcode))
-        return !inst->control && (opcode->unit != UNIT_SMEM || target->family >= GFX10_1 || inst->encoding == ENCODING_SMEM_REGISTER);
+    if (opcode->unit == UNIT_SMEM && !opcode->source_count)
+        return target->family >= GFX10_1 || inst->encoding == ENCODING_SMEM_REGISTER;
     if (opcode->unit == UNIT_BUFFER && opcode->traits & RETURNS_ON_REQUEST && target->family < GFX11 && inst_control(target, inst, CONTROL_DLC))
         return false;
     if (inst_control(target, inst, CONTROL_LDS) ? !fills_lds_validly(target, inst) : inst->op == OP_buffer_store_lds_dword)

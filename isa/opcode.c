@@ -3,13 +3,15 @@
 
 #define SETS_IF(number, sets) ((number) < NO_NUMBER ? (sets) : 0)
 
+#define OBEYS_EXEC(unit, traits) ((unit) >= UNIT_VALU && (unit) != UNIT_SMEM && !((traits) & IGNORES_EXEC))
+
 const Opcode opcodes[OP_COUNT] = {
     [OP_none] = {.name = "(none)"},
 #define ROW(in_space, in_unit, id, in_sets, n6, n8, n10, n11, n12, with_traits, ...)                                   \
     [OP_##id] = {.name = #id,                                                                                          \
                  .space = SPACE_##in_space,                                                                            \
                  .unit = UNIT_##in_unit,                                                                               \
-                 .traits = (with_traits),                                                                              \
+                 .traits = (with_traits) | (OBEYS_EXEC(UNIT_##in_unit, with_traits) ? READS_EXEC : 0),                                                                              \
                  .numbers = {n6, n8, n10, n11, n12},                                                                   \
                  .sets = (in_sets) & (SETS_IF(n6, UP_TO(GFX7)) | SETS_IF(n8, FROM(GFX8) & UP_TO(GFX950)) |             \
                                       SETS_IF(n10, FROM(GFX1010) & UP_TO(GFX1030)) |                                   \

@@ -170,7 +170,7 @@ typedef enum Condition {
 #define READS_SCC TRAIT(31)
 #define WRITES_SCC TRAIT(32)
 #define READS_VCC TRAIT(33)
-#define READS_EXEC TRAIT(34) // a scalar instruction; vector ones do unless they have IGNORES_EXEC
+#define READS_EXEC TRAIT(34) // given to every vector instruction without IGNORES_EXEC
 #define WRITES_EXEC TRAIT(35)
 #define IGNORES_EXEC TRAIT(36)
 #define READS_M0 TRAIT(37)

@@ -220,16 +220,6 @@ static bool writes_partly(const Target *target, const Inst *inst) {
 
 // Implicit operands
 
-static void add_implicit(Inst *inst, unsigned reg, unsigned count, ValueType type, bool reads, bool writes) {
-    inst->operands[inst->operand_count++] = (Operand){
-        .reg = (uint16_t)reg,
-        .count = (uint8_t)count,
-        .kind = OPERAND_REGISTER,
-        .type = (uint8_t)type,
-        .access = (uint8_t)(ACCESS_IMPLICIT | (reads ? ACCESS_READ : 0) | (writes ? ACCESS_WRITE : 0)),
-    };
-}
-
 static uint64_t special_source_reads(unsigned code) {
     switch (code) {
     case CODE_VCCZ:
@@ -274,26 +264,7 @@ void complete_operands(const Target *target, Inst *inst) {
     for (unsigned index = inst->dest_count; index < inst->operand_count; index++)
         if (inst->operands[index].kind == OPERAND_SPECIAL)
             traits |= special_source_reads(inst->operands[index].reg);
-    if (opcode->unit >= UNIT_VALU && opcode->unit != UNIT_SMEM && !(traits & IGNORES_EXEC))
-        traits |= READS_EXEC;
     if (opcode->unit > UNIT_SMEM)
         traits |= memory_reads(target, inst);
-
-    unsigned mask_words = target->wave_size / 32U;
-    if (traits & (READS_EXEC | WRITES_EXEC)) {
-        unsigned words = traits & (IS_SAVEEXEC | IS_WREXEC) ? inst->operands[0].count : mask_words;
-        add_implicit(inst, REG_EXEC, words, TYPE_MASK, true, traits & WRITES_EXEC);
-    }
-    if (traits & (READS_MODE | WRITES_MODE))
-        add_implicit(inst, REG_MODE, 1, TYPE_OTHER, traits & READS_MODE, traits & WRITES_MODE);
-    if (traits & (READS_SCC | WRITES_SCC))
-        add_implicit(inst, REG_SCC, 1, TYPE_OTHER, traits & READS_SCC, traits & WRITES_SCC);
-    if (!(traits & (READS_VCC | READS_M0 | WRITES_M0 | READS_FLAT_SCRATCH)))
-        return;
-    if (traits & READS_VCC)
-        add_implicit(inst, REG_VCC, mask_words, TYPE_MASK, true, false);
-    if (traits & (READS_M0 | WRITES_M0))
-        add_implicit(inst, REG_M0, 1, TYPE_OTHER, traits & READS_M0, traits & WRITES_M0);
-    if (traits & READS_FLAT_SCRATCH)
-        add_implicit(inst, REG_FLAT_SCRATCH, 2, TYPE_OTHER, true, false);
+    add_implicit_operands(target, inst, traits);
 }

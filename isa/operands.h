@@ -13,6 +13,33 @@ bool shape_operands(const Target *target, Inst *inst);
 // Marks the partial writes, and adds the implicit operands after the others.
 void complete_operands(const Target *target, Inst *inst);
 
+// Writes the operand in any case, and counts it if it has an access: that is faster than asking first.
+static inline Operand *add_implicit(Operand *next, unsigned reg, unsigned count, ValueType type, bool reads, bool writes) {
+    *next = (Operand){
+        .reg = (uint16_t)reg,
+        .count = (uint8_t)count,
+        .kind = OPERAND_REGISTER,
+        .type = (uint8_t)type,
+        .access = (uint8_t)(ACCESS_IMPLICIT + reads * ACCESS_READ + writes * ACCESS_WRITE),
+    };
+    return next + (reads | writes);
+}
+
+static inline void add_implicit_operands(const Target *target, Inst *inst, uint64_t traits) {
+    Operand *next = &inst->operands[inst->dest_count + inst->source_count];
+    unsigned mask_words = target->wave_size / 32U;
+    unsigned exec_words = traits & (IS_SAVEEXEC | IS_WREXEC) ? inst->operands[0].count : mask_words;
+    next = add_implicit(next, REG_EXEC, exec_words, TYPE_MASK, traits & READS_EXEC, traits & WRITES_EXEC);
+    next = add_implicit(next, REG_MODE, 1, TYPE_OTHER, traits & READS_MODE, traits & WRITES_MODE);
+    next = add_implicit(next, REG_SCC, 1, TYPE_OTHER, traits & READS_SCC, traits & WRITES_SCC);
+    if (traits & (READS_VCC | READS_M0 | WRITES_M0 | READS_FLAT_SCRATCH)) {
+        next = add_implicit(next, REG_VCC, mask_words, TYPE_MASK, traits & READS_VCC, false);
+        next = add_implicit(next, REG_M0, 1, TYPE_OTHER, traits & READS_M0, traits & WRITES_M0);
+        next = add_implicit(next, REG_FLAT_SCRATCH, 2, TYPE_OTHER, traits & READS_FLAT_SCRATCH, false);
+    }
+    inst->operand_count = (uint8_t)(next - inst->operands);
+}
+
 // The OperandModifier bits that the slot can have in this format.
 unsigned slot_modifiers(const Target *target, const Format *format, const Opcode *opcode, const Slot *slot);
 

@@ -95,7 +95,7 @@ typedef struct Target {
     uint8_t wave_size;      // 32 or 64
     bool xnack;             // may be on
     bool sramecc;           // may be on
-    bool lacks_matrix_code; // no function that this code can call or be called by has an MFMA or WMMA
+    bool lacks_long_windows; // no function that this code can call or be called by has a matrix or LDS-direct instruction
 } Target;
 
 static inline bool target_in(const Target *target, uint32_t sets) { return sets >> target->processor->set & 1; }

@@ -138,7 +138,7 @@ static Trial trial_of(const EditCase *test) {
         *option = 0;
     Code *codes = assemble_codes(target, sources, 2);
     codes[0].is_kernel = strstr(test->edit, END);
-    codes[0].target.lacks_matrix_code = option;
+    codes[0].target.lacks_long_windows = option;
     assert_int_equal(codes[0].count, count);
     Trial trial = {codes[0], .after = copy_of(&codes[0])};
     for (uint32_t index = 0; index < count; index++) {
@@ -257,9 +257,9 @@ static bool lacks_rare_code(const char *target, const char *kernel) {
     Bytes bytes = link_routines(target, routines, COUNT_OF(routines));
     Error error;
     CodeObject *object = object_open(bytes.data, bytes.size, &error);
-    bool lacks = hazards_target(object).lacks_matrix_code;
+    bool lacks = hazards_target(object).lacks_long_windows;
     object->is_linked = false;
-    assert_false(hazards_target(object).lacks_matrix_code);
+    assert_false(hazards_target(object).lacks_long_windows);
     object_close(object);
     return lacks;
 }

@@ -75,7 +75,7 @@ static void try_changes(Trial *trial, const Inst *sample) {
 
 // LLVM's compiler keeps to these instructions' rules, but its assembler does not ask.
 static bool is_unchecked_by_llvm(const Target *target, const Inst *inst) {
-    return inst_has(inst, IS_DIV_SCALE) || (target->family == GFX12_5 && inst_meaning(inst) == MEANS_SHIFT_RIGHT);
+    return inst_has(inst, IS_DIV_SCALE | IS_MFMA | IS_WMMA) || (target->family == GFX12_5 && inst_meaning(inst) == MEANS_SHIFT_RIGHT);
 }
 
 // The reverse: where the bits can say it and we call it illegal, LLVM must refuse it.

@@ -22,6 +22,8 @@ static bool has_unused_bits(const Hearing *hearing) {
     Hearing usual = *hearing;
     const Opcode *opcode = inst_opcode(&usual.inst);
     usual.inst.spare = 0;
+    if (opcode->unit > UNIT_VALU && !opcode->source_count)
+        usual.inst.control = 0;
     if (opcode->space == SPACE_VALU && !opcode_has_op_sel(usual.target, opcode) && !inst_format(usual.target, &usual.inst)->is_short)
         for (unsigned index = 0; index < usual.inst.operand_count; index++)
             usual.inst.operands[index].modifiers &= (uint8_t)~MODIFIER_HIGH;

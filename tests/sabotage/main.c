@@ -107,9 +107,8 @@ static const char *difference_of(const Subject *subject, const FunctionResult *r
     patched.size = result->patch.size;
     Trial trial = {.runs = 8, .effort = 30};
     for (size_t index = 0; index < report->edit_count; index++)
-        trial.repaired |= report->edits[index].is_repair;
-    if (trial.repaired && report->warning_count)
-        return NULL;
+        if (report->edits[index].is_repair)
+            trial.repairs = REPAIRED_SOME;
     Target target = function_target(subject->job.object, &patched, subject->job.wave_size.lanes);
     return compare_functions(&scratch, &target, subject->job.function, &patched, &trial).difference;
 }

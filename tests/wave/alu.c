@@ -191,11 +191,6 @@ static uint64_t flag_mask(const Result *result) {
     return mask & result->enabled;
 }
 
-static bool inverts_exec(const Inst *inst) {
-    return inst_meaning(inst) == MEANS_NOT && operand_overlaps(&inst->operands[0], REG_EXEC, 1) &&
-           operand_overlaps(inst_source(inst, 0), REG_EXEC, 1);
-}
-
 static void commit(Wave *wave, const Result *result) {
     const Inst *inst = result->inst;
     bool nonzero = false, writes_scc = false;
@@ -218,7 +213,7 @@ static void commit(Wave *wave, const Result *result) {
             nonzero |= write_value(wave, result, index);
         }
     }
-    if (writes_scc && !(wave->idioms_keep_scc && inverts_exec(inst)))
+    if (writes_scc && !(wave->keeps_scc && wave->keeps_scc[wave->at]))
         wave->scalars[REG_SCC] = inst_has(inst, SETS_SCC_NONZERO) ? nonzero : (uint32_t)result->flag[0];
 }
 

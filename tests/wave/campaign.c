@@ -26,7 +26,7 @@ static Finding judge(const Rewritten *first, const Rewritten *second, size_t ind
         return difference ? (Finding){FAILURE_CAUGHT, test_format("%s\n%s", report->detail, difference)}
                           : (Finding){FAILURE_REFUSED, report->detail};
     }
-    if (report->outcome == OUTCOME_LEFT_ALONE)
+    if (report->outcome == OUTCOME_LEFT_ALONE && !strstr(report->reason, "no room for a repair"))
         return (Finding){FAILURE_LEFT_ALONE,
                          test_format("%s: %s", report->reason, report->detail ? report->detail : "")};
     if (report->outcome != OUTCOME_CHANGED)

@@ -177,12 +177,12 @@ static bool seeks_more(const Code *code, const Trial *trial, const Verdict *verd
     return false;
 }
 
-Verdict compare_code(Arena *arena, const Code *a, const Code *b, const Trial *trial) {
+static Verdict run_trial(Arena *arena, const Code *a, const Code *b, const Trial *trial, const bool *keeps_scc) {
     Comparison comparison = {.arena = arena, .a = &waves[0], .b = &waves[1]};
     comparison.verdict.executed = NEW(arena, bool, a->count);
     comparison.visits = NEW(arena, Visits, a->count);
     comparison.steering = steering_open(arena, a, trial, comparison.verdict.executed);
-    comparison.a->idioms_keep_scc = trial->repaired;
+    comparison.a->keeps_scc = keeps_scc;
     while (!comparison.verdict.difference && seeks_more(a, trial, &comparison.verdict)) {
         comparison.verdict.runs++;
         Inputs inputs = steering_next(comparison.steering);
@@ -192,6 +192,27 @@ Verdict compare_code(Arena *arena, const Code *a, const Code *b, const Trial *tr
         run_once(&comparison);
     }
     return comparison.verdict;
+}
+
+static bool inverts_exec(const Inst *inst) {
+    return inst_meaning(inst) == MEANS_NOT && operand_overlaps(&inst->operands[0], REG_EXEC, 1) &&
+           operand_overlaps(inst_source(inst, 0), REG_EXEC, 1);
+}
+
+Verdict compare_code(Arena *arena, const Code *a, const Code *b, const Trial *trial) {
+    enum { MOST_IDIOMS = 10 };
+    if (trial->repairs == REPAIRED_NONE)
+        return run_trial(arena, a, b, trial, NULL);
+    bool *keeps_scc = NEW(arena, bool, a->count);
+    for (unsigned unrepaired = 0;; unrepaired++) {
+        unsigned seen = 0;
+        for (uint32_t index = 0; index < a->count; index++)
+            keeps_scc[index] = inverts_exec(&a->insts[index]) && !(unrepaired >> (seen++ / 2 % MOST_IDIOMS) & 1);
+        Verdict verdict = run_trial(arena, a, b, trial, keeps_scc);
+        unsigned idioms = seen / 2 < MOST_IDIOMS ? seen / 2 : MOST_IDIOMS;
+        if (!verdict.difference || trial->repairs == REPAIRED_ALL || unrepaired + 1 >= 1U << idioms)
+            return verdict;
+    }
 }
 
 static void apply_relocation(Code *code, const Relocation *relocation) {

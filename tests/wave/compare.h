@@ -6,12 +6,15 @@
 #include "elf/function.h"
 #include "isa/code.h"
 
+// Which of A's set-inactive idioms run as if they kept SCC. With REPAIRED_SOME, any choice that matches B will do.
+typedef enum Repairs { REPAIRED_NONE, REPAIRED_ALL, REPAIRED_SOME } Repairs;
+
 typedef struct Trial {
     uint64_t seed;
     unsigned runs;      // at least this many
     unsigned effort;    // further runs seek instructions that none has reached, for this many steps an instruction
     const bool *wanted; // which of A's instructions to seek; NULL is all
-    bool repaired;      // A runs as if its set-inactive idioms kept SCC
+    Repairs repairs;
 } Trial;
 
 typedef struct Verdict {

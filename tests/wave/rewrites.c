@@ -19,12 +19,10 @@ static Execution execute_codes(const Code *before, const Code *after, const Func
         edited[index_at(before, edit->address)] = true;
         execution.is_repaired |= edit->is_repair;
     }
-    // With some idioms repaired and others not, there is no one meaning of `s_not exec` to compare with.
-    if (execution.is_repaired && report->warning_count)
-        return execution;
     trial.seed = before->size;
     trial.wanted = edited;
-    trial.repaired = execution.is_repaired;
+    if (execution.is_repaired)
+        trial.repairs = report->warning_count ? REPAIRED_SOME : REPAIRED_ALL;
     Verdict verdict = compare_code(test_arena(), before, after, &trial);
     execution.difference = verdict.difference;
     execution.steps = verdict.steps;

@@ -84,7 +84,7 @@ typedef struct Wave {
     unsigned lanes;
     uint64_t all_lanes;
     uint64_t steps, effects;
-    bool idioms_keep_scc; // `s_not exec, exec` leaves SCC alone, as a repair makes it seem to
+    const bool *keeps_scc; // NULL, or the instructions that leave SCC alone, as a repaired set-inactive seems to
 
     uint32_t scalars[REG_SCALAR_END];
     bool indexing, skips_vectors;

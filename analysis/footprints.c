@@ -105,6 +105,7 @@ static void append(Footprints *footprints, const Code *code, uint32_t index) {
     footprint.first_word = (uint32_t)footprints->words.count;
     footprint.flags = (uint16_t)flags_at(&code->sites[index], footprint.flags);
     footprints->words.count += (size_t)footprint.read_count + footprint.write_count;
+    footprints->inverts_exec |= (footprint.flags & FOOT_WRITES_EXEC) && inst_meaning(&code->insts[index]) == MEANS_NOT;
     footprints->of[index] = footprint;
 }
 

@@ -42,6 +42,7 @@ typedef struct Footprints {
     uint16_t slot_count; // a multiple of SLOT_GROUP
     uint16_t first_vgpr;
     RegSet named;
+    bool inverts_exec;  // an s_not does or did; without one there is no set-inactive
     bool is_misaligned; // a scalar tuple is, and the hardware would use other registers than it names
 } Footprints;
 

@@ -45,7 +45,7 @@ static inline Name demand_without(Liveness *liveness, Name demand, Name written)
     return liveness->last_difference[2];
 }
 
-// What is seldom there: unnamed registers, substitutes, and a read of EXEC that any narrower mask would satisfy.
+// The reads that are not among the instruction's words: unnamed registers, and those of its substitutes.
 static void step_specials(Liveness *liveness, unsigned flags, const Fact *fact, Name lanes) {
     const Footprints *footprints = liveness->values->footprints;
     Name *demand = liveness->demand;
@@ -63,31 +63,34 @@ static void step_specials(Liveness *liveness, unsigned flags, const Fact *fact, 
     }
 }
 
-static inline void step(Liveness *liveness, const Footprint *footprint, const Fact *fact) {
+// `footprint` and `fact` are copies, so that the compiler knows that no store to the demand changes them.
+static inline void step(Liveness *liveness, Footprint footprint, Fact fact) {
     const Footprints *footprints = liveness->values->footprints;
-    const uint16_t *reads = footprint_reads(footprints, footprint);
-    const uint16_t *writes = reads + footprint->read_count;
+    const uint16_t *reads = footprint_reads(footprints, &footprint);
+    const uint16_t *writes = reads + footprint.read_count;
     Name *demand = liveness->demand;
     Name *exec = &demand[footprints->slot[REG_EXEC]];
     unsigned first_vgpr = footprints->first_vgpr;
-    unsigned last_exec_word = liveness->values->names.mask_words - 1;
     // A write of what the register already holds may go, so the earlier value has to stay.
-    for (unsigned word = 0, held = fact->held; word < footprint->write_count && !(footprint->flags & FOOT_PARTIAL);
-         word++, held >>= 1)
+    unsigned kill_count = footprint.flags & FOOT_PARTIAL ? 0 : footprint.write_count;
+    for (unsigned word = 0, held = fact.held; word < kill_count; word++, held >>= 1) {
+        Name *lanes = &demand[writes[word]];
         if (!(held & 1))
-            demand[writes[word]] =
-                writes[word] < first_vgpr ? NAME_UNKNOWN : demand_without(liveness, demand[writes[word]], fact->exec);
-    Name lanes = footprint->flags & FOOT_READS_ALL_LANES ? NAME_ONES : fact->exec;
+            *lanes = writes[word] < first_vgpr || *lanes == fact.exec ? NAME_UNKNOWN
+                                                                      : demand_without(liveness, *lanes, fact.exec);
+    }
+    Name lanes = footprint.flags & FOOT_READS_ALL_LANES ? NAME_ONES : fact.exec;
     Name exec_before[2] = {exec[0], exec[1]};
-    for (unsigned word = 0, deferred = fact->deferred; word < footprint->read_count; word++, deferred >>= 1)
+    for (unsigned word = 0, deferred = fact.deferred; word < footprint.read_count; word++, deferred >>= 1)
         if (!(deferred & 1))
             add_demand(&liveness->values->names, &demand[reads[word]], reads[word] < first_vgpr ? NAME_ONES : lanes);
-    if (footprint->flags & FOOT_READS_EXEC)
+    unsigned last_exec_word = liveness->values->names.mask_words - 1;
+    if (footprint.flags & FOOT_READS_EXEC)
         exec[0] = exec[last_exec_word] = NAME_ONES;
-    for (unsigned word = 0; fact->insight == INSIGHT_COVERS_EXEC && word <= last_exec_word; word++)
+    for (unsigned word = 0; fact.insight == INSIGHT_COVERS_EXEC && word <= last_exec_word; word++)
         exec[word] = exec_before[word] ? exec_before[word] : NAME_ZERO;
-    if (fact->substitute_count || (footprint->flags & (FOOT_ANY_SCALAR | FOOT_ANY_VECTOR)))
-        step_specials(liveness, footprint->flags, fact, lanes);
+    if (fact.substitute_count || (footprint.flags & (FOOT_ANY_SCALAR | FOOT_ANY_VECTOR)))
+        step_specials(liveness, footprint.flags, &fact, lanes);
 }
 
 static Name *entering(const Liveness *liveness, uint32_t block) {
@@ -152,7 +155,7 @@ static void sweep_block(const Sweep *sweep, uint32_t number, bool visits) {
         if (visits && is_worth_a_visit(liveness, &footprints[index], &facts[index]) &&
             liveness->code->insts[index].op != OP_none)
             sweep->visit(sweep->context, liveness, index);
-        step(liveness, &footprints[index], &facts[index]);
+        step(liveness, footprints[index], facts[index]);
     }
 }
 

@@ -28,6 +28,7 @@ typedef struct Editor {
     const bool *frozen;     // NULL, or a flag for each word of the input whose instruction must stay
     const bool *is_delayed; // NULL, or for each instruction whether an s_delay_alu holds it back
     uint32_t last_entry;
+
     bool may_grow;           // repairs may add bytes
     const bool *is_evidence; // NULL, or for each instruction whether it bears on an SCC that is in doubt
     bool tracks_losses;

@@ -3,7 +3,10 @@
 #define REWRITE_PASSES_H
 
 #include "analysis/liveness.h"
+#include "analysis/set_inactive.h"
 #include "rewrite/gate.h"
+
+SetInactiveList find_idioms(Editor *editor);
 
 // Repairs may insert instructions, so this runs before anything remembers an index.
 void repair_set_inactive(Editor *editor);

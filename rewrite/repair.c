@@ -1,5 +1,4 @@
 // Gives back the SCC that a set-inactive overwrote. These are the only edits that change what a function does.
-#include "analysis/set_inactive.h"
 #include "elf/kernel.h"
 #include "isa/build.h"
 #include "isa/constants.h"
@@ -21,7 +20,7 @@ typedef struct Gap {
 typedef LIST(Gap) Gaps;
 
 static Gaps find_gaps(Editor *editor) {
-    SetInactiveList idioms = set_inactive_find(editor->scratch, editor->code, &editor->cfg);
+    SetInactiveList idioms = find_idioms(editor);
     Gaps gaps = {0};
     for (const SetInactive *idiom = idioms.items; idiom < idioms.items + idioms.count; idiom++) {
         Gap *last = gaps.count ? &gaps.items[gaps.count - 1] : NULL;
@@ -186,7 +185,7 @@ void repair_set_inactive(Editor *editor) {
 }
 
 size_t count_lost_scc(Editor *editor) {
-    SetInactiveList idioms = set_inactive_find(editor->scratch, editor->code, &editor->cfg);
+    SetInactiveList idioms = find_idioms(editor);
     size_t count = 0;
     for (size_t each = 0; each < idioms.count; each++)
         count += idioms.items[each].fate == SCC_LOST;
@@ -216,7 +215,8 @@ static void warn(Editor *editor, const SetInactive *idiom, const char *obstacle)
 
 void warn_of_set_inactive(Editor *editor, const char *obstacle) {
     const Code *code = editor->code;
-    SetInactiveList idioms = set_inactive_find(editor->scratch, code, &editor->cfg);
+    SetInactiveList idioms = find_idioms(editor);
+
     bool *is_evidence = NULL;
     for (const SetInactive *idiom = idioms.items; idiom < idioms.items + idioms.count; idiom++) {
         if (idiom->fate == SCC_UNUSED)

@@ -1,5 +1,4 @@
 // Shorter forms of set-inactive. Each leaves SCC as the input does.
-#include "analysis/set_inactive.h"
 #include "isa/build.h"
 #include "isa/constants.h"
 #include "rewrite/passes.h"
@@ -151,10 +150,15 @@ static bool select_instead(Editor *editor, const SetInactive *idiom) {
            gate_apply(editor, RULE_SELECT_INACTIVE, selection.changes, selection.change_count);
 }
 
+SetInactiveList find_idioms(Editor *editor) {
+    return editor->footprints.inverts_exec ? set_inactive_find(editor->scratch, editor->code, &editor->cfg)
+                                           : (SetInactiveList){0};
+}
+
 void shorten_set_inactive(Editor *editor) {
     if (!editor_runs(editor, PASS_SET_INACTIVE))
         return;
-    SetInactiveList idioms = set_inactive_find(editor->scratch, editor->code, &editor->cfg);
+    SetInactiveList idioms = find_idioms(editor);
     bool merged = false;
     for (size_t each = 0; each + 1 < idioms.count; each++) {
         // A merge moves the instructions of both, so what became of them is left for the next round.

@@ -132,7 +132,8 @@ static RegSet find_loaded(const Code *code) {
 // A load may still be on its way to a register that nothing will read, unless something has used the register since.
 static bool was_just_used(const Editor *editor, uint32_t before, unsigned reg) {
     uint32_t first = editor->cfg.blocks[editor->cfg.block_of[before]].first;
-    for (uint32_t index = before; index-- > first && index + 8 * LOOK_BACK > before;) {
+    first = before - first > 8 * LOOK_BACK ? before - 8 * LOOK_BACK : first;
+    for (uint32_t index = before; index-- > first;) {
         const Inst *inst = &editor->code->insts[index];
         if (inst_accesses(inst, ACCESS_READ | ACCESS_WRITE, reg, 1))
             return inst_unit(inst) == UNIT_SALU || inst_unit(inst) == UNIT_VALU ||

@@ -100,8 +100,12 @@ static Place place_in_object(const Builds *builds, unsigned side, uint64_t addre
 }
 
 Place place_of_pointer(const Builds *builds, unsigned side, const Pointer *pointer) {
-    return pointer->is_defined ? place_in_object(builds, side, pointer->target)
-                               : (Place){0, pointer->symbol, pointer->addend, 0};
+    Place place = pointer->is_defined ? place_in_object(builds, side, pointer->target)
+                                      : (Place){0, pointer->symbol, pointer->addend, 0};
+    // The loader's types all store the address. The linker's may store a distance, or a half.
+    if (!builds->sides[side]->object->is_linked)
+        place.route = BY_RELOCATION | pointer->type;
+    return place;
 }
 
 Place place_at(const Builds *builds, unsigned side, uint64_t address) {

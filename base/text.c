@@ -78,12 +78,14 @@ static void add_piece(const char *piece, size_t length, void *context) {
     text_add_bytes(&demangling->text, piece, length);
 }
 
+static bool demangle(Demangling *demangling, const char *symbol) {
+    if (setjmp(demangling->too_long))
+        return false;
+    return __gcclibcxx_demangle_callback(symbol, add_piece, demangling) == 0;
+}
+
 const char *demangled(Arena *arena, const char *symbol) {
-    // The demangler would read a plain name such as "f" as a type.
-    if (strncmp(symbol, "_Z", 2) != 0)
-        return symbol;
     Demangling demangling = {.text = {.arena = arena}};
-    if (setjmp(demangling.too_long))
-        return symbol;
-    return __gcclibcxx_demangle_callback(symbol, add_piece, &demangling) == 0 ? text_string(&demangling.text) : symbol;
+    // The demangler would read a plain name such as "f" as a type.
+    return strncmp(symbol, "_Z", 2) == 0 && demangle(&demangling, symbol) ? text_string(&demangling.text) : symbol;
 }

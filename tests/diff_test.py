@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import unittest
 
 from samples import (FOLDABLE, UNKNOWN_WORD, as_json, bundle, foldable, for_future_target, host_object, mixed, patched,
@@ -94,6 +95,19 @@ class Layout(unittest.TestCase):
                 functions, keys = differences(self.linked, link(*reversed(self.changed_unit(number, old, new))))
                 self.assertEqual(functions, {})
                 self.assertTrue(keys[0].startswith(key), keys)
+
+    def test_no_changed_word_of_code_or_data_goes_unseen(self):
+        other = link(*reversed(self.units))
+        headers = run("llvm-readelf-22", "--sections", "--wide", other).stdout
+        sections = re.findall(r" \.(?:text|rodata|data) +\w+ +\w+ (\w+) (\w+)", headers)
+        self.assertEqual(len(sections), 3)
+        chance = random.Random(1)
+        for offset, size in sections * 20:
+            content = bytearray(other.read_bytes())
+            place = int(offset, 16) + chance.randrange(0, int(size, 16), 4)
+            content[place] ^= 4
+            result = gcnrewrite("diff", self.linked, scratch("flipped.co", bytes(content)), status=None)
+            self.assertIn(result.returncode, [1, 2], hex(place))
 
     def test_only_the_data_of_selected_functions_counts(self):
         changed = link(*self.changed_unit(0, "36", "37"))

@@ -15,7 +15,7 @@ fuzz-programs: $(BUILD)/tools/random_programs
 	$< $(PROGRAMS) $(SEED)
 
 # The rewriter again, with each condition of its rules, its gate and the analyses behind them made switchable.
-SABOTAGED = $(filter-out $(patsubst %,rewrite/%.c,function journal rewrite rules pipeline align delays),$(wildcard rewrite/*.c)) \
+SABOTAGED = $(filter-out $(patsubst %,rewrite/%.c,function journal rewrite rules pipeline align delays stale),$(wildcard rewrite/*.c)) \
     $(wildcard $(patsubst %,analysis/%.c,evaluate interpret liveness names substitutes values waits set_inactive))
 SABOTAGE_PROGRAMS ?= 400
 

@@ -51,7 +51,8 @@ static uint64_t rewrite_subject(const Subject *subject, FunctionResult *result) 
 
 static void add_subject(const CodeObject *object, size_t index, const char *target, const char *name, bool is_tested) {
     size_t guard_count = (size_t)(__stop_guards - __start_guards);
-    FunctionJob job = {object, &object->functions[index], {test_target(target).wave_size, true}, &options};
+    FunctionJob job = {
+        object, object->target, &object->functions[index], {test_target(target).wave_size, true}, &options};
     Subject subject = {name, is_tested, job, 0, NEW(test_arena(), bool, guard_count)};
     FunctionResult result;
     subject.digest = rewrite_subject(&subject, &result);

@@ -72,7 +72,10 @@ static inline void step(Liveness *liveness, Footprint footprint, Fact fact) {
     Name *exec = &demand[footprints->slot[REG_EXEC]];
     unsigned first_vgpr = footprints->first_vgpr;
     // A write of what the register already holds may go, so the earlier value has to stay.
-    unsigned kill_count = footprint.flags & FOOT_PARTIAL ? 0 : footprint.write_count;
+    unsigned kill_count =
+        footprint.flags & (liveness->is_optimistic ? FOOT_PARTIAL : FOOT_PARTIAL | FOOT_WRITES_ALL_LANES)
+            ? 0
+            : footprint.write_count;
     for (unsigned word = 0, held = fact.held; word < kill_count; word++, held >>= 1) {
         Name *lanes = &demand[writes[word]];
         if (!(held & 1))
@@ -124,7 +127,7 @@ static void demand_at_exit(const Sweep *sweep, const Block *block) {
             liveness->cfg->blocks[next].rank <= block->rank ? sweep->at_back_edge[next] : entering(liveness, next);
         if (!later)
             continue;
-        if (liveness->sees_empty_arms && edge == 1 &&
+        if (liveness->is_optimistic && edge == 1 &&
             inst_opcode(&liveness->code->insts[block->end - 1])->condition == WHEN_EXECZ)
             later = past_skipped_arm(liveness, later, liveness->values->facts[block->end - 1].exec, sweep->spare);
         if (any)
@@ -151,7 +154,8 @@ static void sweep_block(const Sweep *sweep, uint32_t number, bool visits) {
     liveness->demand = entering(liveness, number);
     demand_at_exit(sweep, block);
     for (uint32_t index = block->end; index-- > block->first;) {
-        liveness->exec = facts[index].exec;
+        bool obeys_exec = (footprints[index].flags & (FOOT_READS_EXEC | FOOT_WRITES_ALL_LANES)) == FOOT_READS_EXEC;
+        liveness->writable = obeys_exec ? facts[index].exec : NAME_ONES;
         if (visits && is_worth_a_visit(liveness, &footprints[index], &facts[index]) &&
             liveness->code->insts[index].op != OP_none)
             sweep->visit(sweep->context, liveness, index);

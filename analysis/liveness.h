@@ -9,11 +9,13 @@
 typedef struct Liveness {
     const Code *code;
     const Cfg *cfg;
-    Values *values;          // gains names for the lanes that are left when some are written
-    Name exec;               // at the instruction being visited
-    Name *demand;            // after the instruction being visited
-    Name *entering;          // before each block
-    bool sees_empty_arms;    // where s_cbranch_execz skips an arm, its lanes count as written
+    Values *values; // gains names for the lanes that are left when some are written
+    Name writable;  // the lanes that the instruction being visited may write
+    Name *demand;   // after the instruction being visited
+    Name *entering; // before each block
+    // For counting, where nothing has to be proven: an arm that s_cbranch_execz skips has written its lanes, and a
+    // matrix instruction its destination.
+    bool is_optimistic;
     bool skips_needed;       // visit only instructions that are notable, or pure with a dead first result
     Name last_difference[3]; // a, b and a & ~b, since a block tends to ask for the same one
 } Liveness;
@@ -24,7 +26,7 @@ static inline Name liveness_demand(const Liveness *liveness, unsigned reg) {
 
 static inline bool liveness_slot_is_dead(const Liveness *liveness, unsigned slot) {
     Name demand = liveness->demand[slot];
-    return !demand || mask_excludes(&liveness->values->names, demand, liveness->exec);
+    return !demand || mask_excludes(&liveness->values->names, demand, liveness->writable);
 }
 
 // Whether nothing reads what the instruction being visited would write there. Reads with a deferred substitute do not

@@ -72,7 +72,7 @@ Pressure *liveness_pressure(Arena *arena, const Code *code, const Cfg *cfg) {
     Values values;
     footprints_find(arena, code, &footprints);
     values_find(arena, code, cfg, &footprints, 0, &values);
-    Liveness liveness = {.code = code, .cfg = cfg, .values = &values, .sees_empty_arms = true};
+    Liveness liveness = {.code = code, .cfg = cfg, .values = &values, .is_optimistic = true};
     liveness_sweep(arena, &liveness, count_after, &census);
     for (uint32_t rank = 0; rank < cfg->reachable_count; rank++) {
         uint32_t first = cfg->blocks[cfg->order[rank]].first;

@@ -235,6 +235,9 @@ static void branches_need_not_correspond(void **state) {
         {"{s_cmp_lt_u32 -1, 1 | s_cbranch_scc1 .La" STORE("v4") ".La: =>}", "different operations"},
         {"s_cmp_lt_i32 -1, 1 | s_cbranch_scc1 .La" STORE("v4") ".La: | {v_mov_b32 v8, 1 =>}", PROVEN},
         {"{s_cbranch_execz .La | s_cmp_eq_u32 1, 1 | s_cbranch_scc1 .La" STORE("v4") ".La: =>} | s_cbranch_vccz .Lb" STORE("v5") ".Lb:", PROVEN},
+        // B's next branch is decided on this path too, but stands after a join.
+        {"s_cbranch_scc1 .La | s_mov_b64 s[8:9], 0 | {s_cmp_eq_u32 1, 1 | s_cbranch_scc0 .Lb | =>} .La: | s_and_b64 vcc, exec, s[8:9]"
+         " | s_cbranch_vccz .Lb" STORE("v4") ".Lb:", PROVEN},
         {".La: | {s_cbranch_vccz .Lb | .Lb: | =>} s_branch .La", PROVEN},
         {"{=> s_cbranch_scc1 .La}" STORE("v4") ".La:", "different operations"},
         {"s_cbranch_{scc1 => vccnz} .La" STORE("v4") ".La:", "vcc_lo may differ"},

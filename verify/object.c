@@ -173,7 +173,7 @@ static bool pair_functions(void *context, Error *error) {
     if (proof->difference)
         pair_by_name(job);
     job->target = hazards_target(a);
-    job->target.lacks_matrix_code &= hazards_target(job->b).lacks_matrix_code;
+    job->target.lacks_long_windows &= hazards_target(job->b).lacks_long_windows;
     job->wave_sizes = wave_sizes_find(job->arena, &a->target, a->functions, a->function_count, job->options->wave_size);
     return true;
 }

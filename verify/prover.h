@@ -54,6 +54,7 @@ typedef struct Claim {
 typedef struct State {
     Id *registers[SIDE_COUNT]; // by slot; B's follow A's
     uint32_t position;         // B's next instruction: it lags behind until A forces it on
+    uint32_t arrival;          // where B stood at A's last join
     uint32_t log_from, log_to; // A's operations that B has yet to come to
     Id fact;                   // a mask that has all lanes if execution comes this way
     Guess doubt;               // the last guess about a branch since the last effect

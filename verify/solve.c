@@ -169,7 +169,8 @@ static bool reduce_masks_and_pairs(Solver *solver, Equality goal) {
             need_equal(solver, a.args[1], b.args[1], goal.lanes);
             need_equal(solver, a.args[0], b.args[0], goal.lanes);
         }
-    } else if ((a.kind == TERM_HALF || b.kind == TERM_HALF) && (a.flags & b.flags & TERM_IS_SCALAR)) {
+    } else if ((a.kind == TERM_HALF || b.kind == TERM_HALF) && (a.flags & b.flags & TERM_IS_SCALAR) &&
+               !term_has_shape(&a, SHAPE_READ_LANE) && !term_has_shape(&b, SHAPE_READ_LANE)) {
         uint32_t number = a.kind == TERM_HALF ? a.tag : b.tag;
         Id mask_a = mask_of_word(solver->prover, goal.a, number);
         Id mask_b = mask_of_word(solver->prover, goal.b, number);
@@ -237,6 +238,11 @@ static bool reduce_operations(Solver *solver, Equality goal, const Term *a, cons
 // Whether the term can be put in terms of an edge into the loop that began at `time`.
 static bool crosses(const Term *term, Id time) { return term->time < time || term->kind == TERM_PHI; }
 
+// Nothing older can equal it, whichever way its choices go.
+static bool is_newer_symbol(const Term *term, const Term *other) {
+    return term->kind == TERM_SYMBOL && term->time > other->time;
+}
+
 // Adds the lanes of the other goals about the same terms.
 static void gather_lanes(Solver *solver, Goal *goal, Id time) {
     while (solver->goals.count && !solver->goals.items->is_impossible &&
@@ -262,6 +268,8 @@ static void reduce(Solver *solver, Goal goal) {
         cross_loop(solver, goal, time);
     } else if (!is_new(solver, goal, NO_TERM)) {
         return;
+    } else if (is_newer_symbol(&a, &b) || is_newer_symbol(&b, &a)) {
+        add_goal(solver, goal.equality, true);
     } else if (a.kind == TERM_CHOICE || b.kind == TERM_CHOICE) {
         bool takes_a = b.kind != TERM_CHOICE || (a.kind == TERM_CHOICE && goal.equality.a > goal.equality.b);
         split_choice(solver, goal.equality, takes_a ? a.args[0] : b.args[0]);

@@ -100,6 +100,18 @@ static uint32_t stop_of_b(Walk *walk, uint32_t position) {
     return position;
 }
 
+// Whether B's paths join here, and A has yet to come to that join.
+static bool is_unreached_join(const Walk *walk, const State *state, uint32_t position) {
+    return walk->b->joins[position] && position != state->arrival;
+}
+
+static bool lies_past_join(const Walk *walk, const State *state, uint32_t stop) {
+    uint32_t at = state->position;
+    while (at != stop && !is_unreached_join(walk, state, at))
+        at = next_of(walk->b, at);
+    return is_unreached_join(walk, state, at);
+}
+
 // What the branch at which B will stop would test. B stays where it is.
 static Test try_b(Walk *walk, const State *state, uint32_t branch) {
     Prover *prover = walk->prover;
@@ -174,6 +186,8 @@ static bool has_counterpart(Walk *walk, State *state, uint32_t index, Test test)
         return false;
     if (walk->a->branch_count == walk->b->branch_count || (!is_silent && !walk->problem->is_thorough))
         return true;
+    if (lies_past_join(walk, state, stop))
+        return judge(walk, state, index, false);
     Id tested = try_b(walk, state, stop).tested;
     return judge(walk, state, index,
                  terms_look_alike(&walk->prover->terms, test.tested, tested) ||
@@ -186,6 +200,8 @@ static bool keeps_decided_branch(Walk *walk, State *state, uint32_t index, uint3
     uint32_t stop = stop_of_b(walk, state->position);
     if (walk->b->steps[stop] != STEP_BRANCH)
         return false;
+    if (lies_past_join(walk, state, stop))
+        return judge(walk, state, index, false);
     uint32_t block = a->cfg.block_of[next];
     if (a->cfg.blocks[block].first == next && a->steps[a->stops[block]] == STEP_EFFECT &&
         !side_branch_is_silent(walk->b, stop))
@@ -391,12 +407,12 @@ static bool is_alike(const Walk *walk, uint32_t index, uint32_t position) {
 
 // Most instructions are the same on both sides, and B saves work by keeping pace. It does not run on into a join of its
 // own, where A may yet need it to stand.
-static void run_pure(Walk *walk, State *state, uint32_t index, uint32_t arrival) {
+static void run_pure(Walk *walk, State *state, uint32_t index) {
     const Side *b = walk->b;
     bool keeps_pace = false;
     for (uint32_t at = state->position, skipped = 0;
          !walk->problem->is_thorough && b->steps[at] <= STEP_PURE && skipped < 2; at++) {
-        if (b->joins[at] && at != arrival)
+        if (is_unreached_join(walk, state, at))
             break;
         if ((keeps_pace = is_alike(walk, index, at))) {
             run_b(walk, state, at);
@@ -415,10 +431,11 @@ static void run_pure(Walk *walk, State *state, uint32_t index, uint32_t arrival)
 static bool run_block(Walk *walk, State *state, const Block *block) {
     Prover *prover = walk->prover;
     const Side *a = walk->a;
-    uint32_t arrival = block->predecessor_count + block->is_entry > 1 ? state->position : NO_INDEX;
+    if (a->joins[block->first])
+        state->arrival = state->position;
     for (uint32_t index = block->first; index < block->end; index++) {
         if (a->steps[index] == STEP_PURE) {
-            run_pure(walk, state, index, arrival);
+            run_pure(walk, state, index);
         } else if (a->steps[index] == STEP_WAIT) {
             state->owed = wait_counts_both(state->owed, walk->problem->needed_waits[index]);
         } else if (a->steps[index] == STEP_PRUNED) {
@@ -446,6 +463,7 @@ static State *initial_state(Prover *prover) {
     State *state = NEW(problem->arena, State, 1);
     Id *registers = NEW_RAW(problem->arena, Id, SIDE_COUNT * problem->slot_count);
     *state = (State){.registers = {registers, registers + problem->slot_count},
+                     .arrival = NO_INDEX,
                      .fact = ALL_LANES,
                      .has_moved = true,
                      .owed = wait_counts_any(),

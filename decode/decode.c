@@ -1,430 +1,146 @@
+// The short way to decode. Most instructions have at most 64 bits and a literal, operands that their codes say all
+// about, and no control set. At the first sign of anything else it gives up, and decode_any starts again.
 #include "decode/decode.h"
 
 #include <string.h>
 
-#include "isa/dual.h"
+#include "decode/reader.h"
 #include "isa/operands.h"
 
-enum { CHUNKS = 3 };
+#define ONE(encoding) (UINT64_C(1) << ENCODING_##encoding)
+#define ALU (2 * ONE(VOP3) - ONE(SOP2))
+#define MEMORY (ONE(SMEM) | ONE(DS) | ONE(FLAT))
+#define UNCOMMON (SHORT_ONLY | SHORT_ON_RDNA | IS_INTERPOLATION | RETURNS_ON_REQUEST | FILLS_LDS | ONLY_GDS)
 
-// An instruction's bits, and those of them that nothing has taken yet.
-typedef struct Reader {
+enum { GIVE_UP = 0xff };
+
+typedef struct Shortcut {
     const Target *target;
-    uint64_t bits[CHUNKS];
-    uint64_t left[CHUNKS];
-    unsigned literal_sizes; // 4, 8 or both
-} Reader;
+    const Format *format;
+    uint64_t bits, left;
+    bool has_base, has_literal;
+} Shortcut;
 
-static inline unsigned peek(const Reader *reader, Bits field) {
-    return (unsigned)((reader->bits[field.at / 64] & bits_mask(field)) >> field.at % 64);
+static inline unsigned take(Shortcut *shortcut, Bits field) {
+    uint64_t mask = bits_mask(field);
+    shortcut->left &= ~mask;
+    return (unsigned)((shortcut->bits & mask) >> field.at);
 }
 
-static inline unsigned take(Reader *reader, Bits field) {
-    reader->left[field.at / 64] &= ~bits_mask(field);
-    return peek(reader, field);
+// An OperandKind, or GIVE_UP.
+static inline unsigned kind_of_code(Shortcut *shortcut, const Slot *slot, unsigned code, unsigned words) {
+    if (code >= REG_V0)
+        return code + words <= REG_A0 ? OPERAND_REGISTER : GIVE_UP;
+    if (code + words <= PLAIN_SGPRS || ((code == REG_VCC || code == REG_EXEC) && words <= 2))
+        return OPERAND_REGISTER;
+    if (slot->access & ACCESS_WRITE)
+        return GIVE_UP;
+    if (code >= CODE_ZERO && code <= CODE_LAST_INTEGER)
+        return OPERAND_INLINE;
+    shortcut->has_literal |= code == CODE_LITERAL;
+    return code == CODE_LITERAL ? OPERAND_LITERAL : GIVE_UP;
 }
 
-static inline unsigned take_flag(Reader *reader, unsigned at) { return take(reader, (Bits){(uint8_t)at, 1}); }
-
-// Finding the encoding and the opcode
-
-static Encoding first_encoding(const Target *target, uint32_t word) {
-    if (word >> 31 == 0)
-        return word >> 25 < 0x3e ? ENCODING_VOP2 : (word >> 25 == 0x3e ? ENCODING_VOPC : ENCODING_VOP1);
-    if (word >> 30 == 3)
-        return (Encoding)long_encodings[target_generation(target)][word >> 26 & 15];
-    if (word >> 23 >= 0x17d)
-        return (Encoding)(ENCODING_SOP1 + (word >> 23) - 0x17d);
-    return word >> 28 == 0xb ? ENCODING_SOPK : ENCODING_SOP2;
+static inline bool is_left_out(const Shortcut *shortcut, const Slot *slot, const Place *place, unsigned code) {
+    if (place->coding == CODING_FLAT_BASE)
+        return !shortcut->has_base;
+    return slot->role == ROLE_OFFSET && (place->coding == CODING_ABSENT || (code == null_code(shortcut->target) && code < CODE_ZERO));
 }
 
-static bool matches(const Reader *reader, const Format *format) {
-    return format && (reader->bits[0] & format->mask) == format->match;
-}
-
-static OpcodeId opcode_in(const Reader *reader, const Format *format) {
-    unsigned number = peek(reader, format->opcode) | peek(reader, format->opcode_high) << format->high_shift;
-    unsigned place = (uint16_t)(format_first(reader->target, format) + number);
-    return place < SPACE_END ? (OpcodeId)opcodes_by_number[reader->target->processor->set][place] : OP_none;
-}
-
-// A first source's code may announce another word, and matrix instructions have formats of their own.
-static Encoding refine_valu(const Reader *reader, Encoding encoding, const Opcode *opcode) {
-    const Format *const *family = formats[reader->target->family];
-    if (opcode->traits & IS_MFMA)
-        return ENCODING_MFMA;
-    if (opcode->syntax == SYNTAX_SCALES) {
-        for (Encoding scaled = ENCODING_SCALED; scaled <= ENCODING_SCALED16; scaled++)
-            if (matches(reader, family[scaled]) && opcodes[opcode_in(reader, family[scaled])].space == SPACE_SCALED &&
-                peek(reader, (Bits){88, 8}) == peek(reader, (Bits){24, 8}))
-                return scaled;
-    }
-    unsigned code = peek(reader, family[encoding]->places[FIELD_SRC0].bits);
-    if (code < CODE_DPP8 || code > CODE_DPP || opcode->traits & IS_INTERPOLATION)
-        return encoding;
-    if (code <= CODE_DPP8_FETCH_INACTIVE)
-        return (Encoding)(encoding + WITH_DPP8);
-    return code < CODE_SDWA ? encoding : (Encoding)(encoding + (code == CODE_DPP ? WITH_DPP : WITH_SDWA));
-}
-
-static Encoding find_encoding(const Reader *reader) {
-    const Format *const *family = formats[reader->target->family];
-    Encoding encoding = first_encoding(reader->target, (uint32_t)reader->bits[0]);
-    while (family[encoding] && !matches(reader, family[encoding]))
-        encoding = (Encoding)family[encoding]->otherwise;
-    return family[encoding] ? encoding : ENCODING_NONE;
-}
-
-// Operands
-
-static bool read_constant(Reader *reader, unsigned code, Operand *operand) {
-    operand->reg = (uint16_t)code;
-    if (code <= CODE_LAST_INTEGER || (code >= CODE_HALF && code <= CODE_INVERSE_TWO_PI)) {
-        operand->kind = OPERAND_INLINE;
-    } else if (code == CODE_LITERAL || (code == CODE_WIDE_LITERAL && reader->target->family == GFX12_5)) {
-        operand->kind = OPERAND_LITERAL;
-        reader->literal_sizes |= code == CODE_LITERAL ? 4 : 8;
-    } else if (code >= CODE_VCCZ || (code >= CODE_SHARED_BASE && code < CODE_HALF) ||
-               code / 2 == CODE_SCRATCH_BASE / 2) {
-        operand->kind = OPERAND_SPECIAL;
-    } else {
+static inline __attribute__((always_inline)) bool read_operand(Shortcut *shortcut, const Slot *slot, bool is_memory, Operand *operand) {
+    const Place *place = &shortcut->format->places[slot->field];
+    shortcut->left &= ~place->mask;
+    unsigned code = (unsigned)((shortcut->bits & place->mask) >> place->bits.at << (is_memory ? place->scale : 0)) + place->base;
+    unsigned words = slot->count;
+    if (slot->sizing == SIZE_WAVE && !is_memory)
+        words = shortcut->target->wave_size / 32U;
+    else if (slot->sizing == SIZE_FLAT_ADDRESS && is_memory)
+        words = shortcut->has_base ? 1 : 2;
+    else if (slot->sizing != SIZE_FIXED)
         return false;
-    }
-    return !(operand->access & ACCESS_WRITE) && operand->role != ROLE_DESCRIPTOR;
-}
-
-static inline bool read_code(Reader *reader, unsigned code, Operand *operand) {
-    operand->kind = OPERAND_REGISTER;
-    operand->reg = (uint16_t)code;
-    if (code >= REG_V0) {
-        unsigned room = 256 - code % 256;
-        if (operand->count > room && operand->access & ACCESS_AT_MOST)
-            operand->count = (uint8_t)room;
-        return operand->count <= room || reader->target->family == GFX12_5;
-    }
-    if (code + operand->count <= PLAIN_SGPRS)
-        return true;
-    if (code >= CODE_ZERO)
-        return read_constant(reader, code, operand);
-    unsigned reg = scalar_register(reader->target, code);
-    operand->kind = reg == REG_NULL ? OPERAND_NONE : OPERAND_REGISTER;
-    operand->reg = (uint16_t)(reg == REG_NULL ? 0 : reg);
-    return reg == REG_NULL || (reg != REG_COUNT && register_range_exists(reader->target, operand));
-}
-
-static bool read_unusual_operand(Reader *reader, const Inst *inst, const Slot *slot, Place place, Operand *operand) {
-    unsigned value = peek(reader, place.bits);
-    unsigned code = (value << place.scale) + place.base;
-    operand->kind = OPERAND_NONE;
-    operand->reg = 0;
-    if (!operand->count || place.coding == CODING_ABSENT)
-        return slot->role != ROLE_VALUE;
-    switch ((Coding)place.coding) {
-    case CODING_IMMEDIATE:
-        operand->kind = OPERAND_IMMEDIATE;
-        return true;
-    case CODING_BANKED:
-        code += code >= REG_V0 && slot->takes & TAKES_AGPR && take_flag(reader, place.flag) ? 256 : 0;
-        break;
-    case CODING_AGPR:
-        code += code >= REG_V0 ? 256 : 0;
-        break;
-    case CODING_SDWA_SOURCE:
-        code += take_flag(reader, place.flag) ? 0 : REG_V0;
-        break;
-    case CODING_SDWA_MASK:
-        // VCC named outright stays among the spare bits.
-        if (!peek(reader, (Bits){place.flag, 1}) || code == REG_VCC)
-            return read_code(reader, REG_VCC, operand);
-        take_flag(reader, place.flag);
-        break;
-    case CODING_FLAT_BASE:
-        if (inst->form & FORM_SCALAR_BASE)
-            break;
-        reader->left[0] ^= (uint64_t)flat_no_base(reader->target, inst_unit(inst)) << place.bits.at;
-        return true;
-    default:
-        code += !peek(reader, (Bits){place.flag, 1});
-        break;
-    }
-    take(reader, place.bits);
-    return read_code(reader, code, operand);
-}
-
-static inline bool read_operand(Reader *reader, const Inst *inst, const Slot *slot, Place place, Operand *operand) {
-    operand->modifiers = 0;
-    if (place.coding != CODING_PLAIN || !operand->count)
-        return read_unusual_operand(reader, inst, slot, place, operand);
-    unsigned code = (take(reader, place.bits) << place.scale) + place.base;
-    return read_code(reader, code + (slot->takes == TAKES_AGPR && code >= REG_V0 ? 256 : 0), operand);
-}
-
-static void read_halves(const Target *target, Inst *inst) {
-    const Slot *slots = inst_slots(inst);
-    for (unsigned index = 0; index < inst->operand_count; index++) {
-        Operand *operand = &inst->operands[index];
-        if (slot_is_half(target, &slots[index]) && operand->kind == OPERAND_REGISTER && operand->reg >= REG_V0 + 128) {
-            operand->reg -= 128;
-            operand->modifiers = MODIFIER_HIGH;
-        }
-    }
-}
-
-static void read_modifiers(Reader *reader, const Format *format, Inst *inst) {
-    const Opcode *opcode = inst_opcode(inst);
-    const Slot *slots = inst_slots(inst);
-    uint64_t present =
-        reader->left[0] & format->modifier_mask & (format->is_short ? UINT64_MAX : ~opcode_control_mask(opcode));
-    for (unsigned index = 0; present && index < inst->operand_count; index++) {
-        unsigned modified = slot_modified(&slots[index]);
-        if (modified == MODIFIED_COUNT)
-            continue;
-        for (unsigned rest = slot_modifiers(reader->target, format, opcode, &slots[index]); rest; rest &= rest - 1) {
-            unsigned bit = (unsigned)__builtin_ctz(rest);
-            // Position 0 stands for none, and is never a modifier's.
-            uint64_t found = present & UINT64_C(1) << format->modifiers[modified][bit];
-            inst->operands[index].modifiers |= (uint8_t)((found != 0) << bit);
-            reader->left[0] &= ~found;
-        }
-    }
-}
-
-static bool read_operands(Reader *reader, const Format *format, Inst *inst) {
-    const Slot *slots = inst_slots(inst);
-    if (inst_unit(inst) == UNIT_IMAGE) {
-        for (unsigned index = 0; index < inst->operand_count; index++)
-            if (!read_operand(reader, inst, image_slot(inst, index), image_place(format, inst, index),
-                              &inst->operands[index]))
-                return false;
+    if (is_memory && is_left_out(shortcut, slot, place, code)) {
+        *operand = slot_operand(slot, OPERAND_NONE, 0, words);
         return true;
     }
-    for (unsigned index = 0; index < inst->operand_count; index++)
-        if (!read_operand(reader, inst, &slots[index], format->places[slots[index].field], &inst->operands[index]))
+    // For memory, a flag that would make the register an AGPR is among the bits that are left.
+    if (!is_memory && place->coding != CODING_PLAIN)
+        return false;
+    unsigned kind = kind_of_code(shortcut, slot, code, words);
+    *operand = slot_operand(slot, (OperandKind)kind, code, words);
+    return kind != GIVE_UP && (!is_memory || (kind == OPERAND_REGISTER && place->mask));
+}
+
+static inline __attribute__((always_inline)) bool read_operands(Shortcut *shortcut, const Opcode *opcode, bool is_memory, Inst *inst) {
+    unsigned count = opcode->dest_count + opcode->source_count;
+    for (unsigned index = 0; index < count; index++)
+        if (!read_operand(shortcut, &opcode->slots[index], is_memory, &inst->operands[index]))
             return false;
-    if (format->is_short && reader->target->family >= GFX11)
-        read_halves(reader->target, inst);
-    if (reader->left[0] & format->modifier_mask)
-        read_modifiers(reader, format, inst);
     return true;
 }
 
-// The rest of the bits
-
-static bool read_immediate(Reader *reader, const Format *format, Inst *inst) {
-    const Opcode *opcode = inst_opcode(inst);
-    if (!opcode_has_immediate(opcode))
-        return true;
-    unsigned value = take(reader, format->immediate);
-    bool is_signed = format->is_signed || opcode->syntax == SYNTAX_BRANCH;
-    unsigned sign = is_signed ? 1U << (format->immediate.width - 1) : 0;
-    inst->immediate = (int32_t)(value ^ sign) - (int32_t)sign;
-    return !value || opcode->source_count || opcode->syntax != SYNTAX_PLAIN || opcode->traits & (IS_LOAD | IS_STORE);
-}
-
-static bool read_base_form(const Reader *reader, const Format *format, Inst *inst) {
-    unsigned base = peek(reader, format->places[FIELD_BASE].bits);
-    bool has_no_address =
-        reader->target->family == GFX10_3 && inst_unit(inst) == UNIT_SCRATCH && base == 0x7f;
-    if (base == flat_no_base(reader->target, inst_unit(inst)) || has_no_address || !inst_opcode(inst)->source_count)
-        return true;
-    inst->form = FORM_SCALAR_BASE;
-    return flat_takes_base(reader->target, inst_unit(inst));
-}
-
-static uint64_t gather_controls(const Format *format, const uint64_t bits[CHUNKS]) {
-    uint64_t moved = rotate_left(format->high_controls, format->rotation);
-    return (bits[0] & ~moved) | rotate_left(bits[1] & format->high_controls, format->rotation);
-}
-
-static bool read_rest(Reader *reader, const Format *format, Inst *inst) {
-    const Opcode *opcode = inst_opcode(inst);
-    uint64_t *left = reader->left;
-    left[0] &= inst->size < 8 ? UINT32_MAX : UINT64_MAX;
-    left[1] &= inst->size <= 8 ? 0 : (inst->size < 16 ? UINT32_MAX : UINT64_MAX);
-    left[2] &= inst->size <= 16 ? 0 : UINT32_MAX;
-    inst->control = 0;
-    if (!(left[0] | left[1] | left[2]))
-        return inst->encoding <= ENCODING_VOP3P || controls_are_valid(reader->target, inst);
-    uint64_t own = format->is_short ? 0 : opcode_control_mask(opcode);
-    if (opcode->traits & IS_INTERPOLATION)
-        own |= bits_mask(format->controls[CONTROL_ATTRIBUTE]) | bits_mask(format->controls[CONTROL_CHANNEL]) |
-               bits_mask(format->controls[CONTROL_HIGH_ATTRIBUTE]) | bits_mask(format->controls[CONTROL_PARAMETER]);
-    inst->spare = left[0] & format->spare & ~own;
-    left[0] &= ~inst->spare;
-    if (left[0] & (format->forbidden | format->modifier_mask) & ~own || left[1] & ~format->high_controls || left[2])
+static inline bool read_alu(Shortcut *shortcut, const Opcode *opcode, const uint8_t *bytes, Inst *inst) {
+    const Format *format = shortcut->format;
+    if ((opcode->traits & WRITES_EXEC && opcode->unit == UNIT_VALU) || !read_operands(shortcut, opcode, false, inst))
         return false;
-    inst->control = gather_controls(format, left);
-    return controls_are_valid(reader->target, inst);
-}
-
-static void start_reading(Reader *reader, const Format *format, Encoding encoding, OpcodeId op, Inst *inst) {
-    inst->op = (uint16_t)op;
-    inst->second_op = OP_none;
-    inst->encoding = (uint8_t)encoding;
-    inst->form = 0;
-    inst->immediate = 0;
-    inst->literal = 0;
-    inst->spare = 0;
-    // The operands' widths may depend on controls, which are sorted out from the other bits only later.
-    uint64_t bits[CHUNKS] = {reader->bits[0] ^ format->inverted, reader->bits[1]};
-    inst->control = gather_controls(format, bits);
-    reader->left[0] &= ~format->mask;
-    take(reader, format->opcode);
-    take(reader, format->opcode_high);
-}
-
-static DecodeStatus decode_dual(Reader *reader, Encoding encoding, Inst *pair) {
-    const Target *target = reader->target;
-    Inst halves[2];
-    for (unsigned half = 0; half < 2; half++) {
-        const Format *format = formats[target->family][encoding + half];
-        OpcodeId op = dual_opcode(target, encoding, half, peek(reader, format->opcode));
-        if (op == OP_none)
-            return DECODE_UNKNOWN;
-        start_reading(reader, format, (Encoding)(encoding + half), op, &halves[half]);
-        shape_operands(target, &halves[half]);
-        if (!read_operands(reader, format, &halves[half]))
-            return DECODE_BAD_OPERAND;
+    if (opcode->syntax != SYNTAX_PLAIN) {
+        unsigned value = take(shortcut, format->immediate);
+        inst->immediate = opcode->syntax == SYNTAX_BRANCH ? (int16_t)value : (int32_t)value;
     }
-    const Format *format = formats[target->family][encoding];
-    start_reading(reader, format, encoding, OP_none, pair);
-    pair->size = format->size;
-    dual_join(target, halves, pair);
-    return read_rest(reader, format, pair) ? DECODE_OK : DECODE_BAD_OPERAND;
-}
-
-static DecodeStatus decode_single(Reader *reader, Encoding encoding, Inst *inst) {
-    const Target *target = reader->target;
-    const Format *format = formats[target->family][encoding];
-    OpcodeId op = opcode_in(reader, format);
-    if (op == OP_none)
-        return DECODE_UNKNOWN;
-    if (encoding >= ENCODING_VOP1 && encoding <= ENCODING_VOP3P) {
-        Encoding refined = refine_valu(reader, encoding, &opcodes[op]);
-        if (refined != encoding && !formats[target->family][refined])
-            return DECODE_BAD_OPERAND;
-        format = formats[target->family][refined];
-        op = refined >= ENCODING_SCALED ? opcode_in(reader, format) : op;
-        encoding = refined;
+    if (shortcut->has_literal) {
+        uint32_t literal = 0;
+        memcpy(&literal, bytes + format->size, sizeof literal);
+        inst->literal = literal;
+        inst->size += sizeof literal;
     }
-    if (encoding > ENCODING_VOPC && !opcode_has_encoding(target, &opcodes[op], encoding))
-        return DECODE_UNKNOWN;
-    start_reading(reader, format, encoding, op, inst);
-    if (format->places[FIELD_BASE].coding == CODING_FLAT_BASE && !read_base_form(reader, format, inst))
-        return DECODE_BAD_OPERAND;
-    if (!shape_operands(target, inst))
-        return DECODE_BAD_OPERAND;
-    reader->left[0] ^= usual_bits(target, format, inst);
-    if (!read_operands(reader, format, inst) || !read_immediate(reader, format, inst) ||
-        !read_rest(reader, format, inst))
-        return DECODE_BAD_OPERAND;
-    complete_operands(target, inst);
-    return DECODE_OK;
+    if (!shortcut->left) {
+        add_implicit_operands(shortcut->target, inst, opcode->traits);
+        return true;
+    }
+    if (shortcut->left & ~format->modifier_mask || read_modifiers(shortcut->target, format, shortcut->left, inst))
+        return false;
+    complete_operands(shortcut->target, inst);
+    return true;
 }
 
-static DecodeStatus read_literal(const Reader *reader, Inst *inst) {
-    unsigned size = opcode_has_wide_literal(inst_opcode(inst)) ? 8 : reader->literal_sizes;
-    if (size > 8 || inst->size > 12)
-        return DECODE_BAD_OPERAND;
-    memcpy(&inst->literal, (const uint8_t *)reader->bits + inst->size, sizeof inst->literal);
-    inst->literal &= size == 4 ? UINT32_MAX : UINT64_MAX;
-    inst->size = (uint8_t)(inst->size + size);
-    return DECODE_OK;
-}
-
-__attribute__((noinline)) static DecodeStatus decode_any(const Target *target, const uint8_t *bytes, size_t available, Inst *inst) {
-    Reader reader = {.target = target};
-    if (available >= sizeof reader.bits)
-        memcpy(reader.bits, bytes, sizeof reader.bits);
-    else if (available >= 4)
-        memcpy(reader.bits, bytes, available);
-    else
-        return DECODE_TRUNCATED;
-    memcpy(reader.left, reader.bits, sizeof reader.left);
-
-    Encoding encoding = find_encoding(&reader);
-    if (encoding == ENCODING_NONE)
-        return DECODE_UNKNOWN;
-    if (formats[target->family][encoding]->size > available)
-        return DECODE_TRUNCATED;
-    bool is_dual = encoding == ENCODING_DUAL || encoding == ENCODING_DUAL3;
-    DecodeStatus status = is_dual ? decode_dual(&reader, encoding, inst) : decode_single(&reader, encoding, inst);
-    if (status == DECODE_OK && reader.literal_sizes)
-        status = read_literal(&reader, inst);
-    return status == DECODE_OK && inst->size > available ? DECODE_TRUNCATED : status;
-}
-
-// The short way. Most instructions are an ALU's, with registers and constants that need no more than their code, and
-// no other bit set. At the first sign of anything else it gives up, and decode_any starts again.
-
-// OPERAND_NONE if it takes more than the code to say.
-static inline OperandKind common_kind(unsigned code, unsigned count) {
-    bool is_vector = code >= REG_V0 && code + count <= REG_A0;
-    bool is_mask = (code == REG_VCC || code == REG_EXEC) && count <= 2;
-    if (is_vector | (code + count <= PLAIN_SGPRS) | is_mask)
-        return OPERAND_REGISTER;
-    if (code >= CODE_ZERO && code <= CODE_LAST_INTEGER)
-        return OPERAND_INLINE;
-    return code == CODE_LITERAL ? OPERAND_LITERAL : OPERAND_NONE;
+static inline bool read_memory(Shortcut *shortcut, const Opcode *opcode, Inst *inst) {
+    const Format *format = shortcut->format;
+    if (!opcode->source_count || opcode->unit == UNIT_SCRATCH)
+        return false;
+    if (format->places[FIELD_BASE].coding == CODING_FLAT_BASE) {
+        shortcut->has_base = take(shortcut, format->places[FIELD_BASE].bits) != flat_no_base(shortcut->target, (Unit)opcode->unit);
+        inst->form = shortcut->has_base ? FORM_SCALAR_BASE : 0;
+    }
+    if (!read_operands(shortcut, opcode, true, inst))
+        return false;
+    inst->immediate = extend_immediate(take(shortcut, format->immediate), format->immediate, format->is_signed);
+    if (shortcut->left || (shortcut->has_base && opcode->unit == UNIT_FLAT))
+        return false;
+    add_implicit_operands(shortcut->target, inst, opcode->traits | memory_reads(shortcut->target, inst));
+    return true;
 }
 
 static inline bool decode_common(const Target *target, const uint8_t *bytes, Inst *inst) {
-    const uint64_t uncommon = SHORT_ONLY | SHORT_ON_RDNA | IS_INTERPOLATION;
     uint64_t bits = 0;
     memcpy(&bits, bytes, sizeof bits);
-    Encoding encoding = first_encoding(target, (uint32_t)bits);
+    Encoding encoding = find_encoding(target, bits);
     const Format *format = formats[target->family][encoding];
-    if (encoding == ENCODING_VOP3P && (bits & format->mask) != format->match)
-        format = formats[target->family][encoding = (Encoding)format->otherwise];
-    if (encoding > ENCODING_VOP3 || encoding == ENCODING_NONE)
+    if (!((ALU | MEMORY) >> encoding & 1) || format->size > sizeof bits)
         return false;
-    unsigned number = (unsigned)((bits & bits_mask(format->opcode)) >> format->opcode.at);
+    Shortcut shortcut = {target, format, bits, (format->size == 4 ? (uint32_t)bits : bits) & ~format->mask, false, false};
+    unsigned number = take(&shortcut, format->opcode);
+    if (encoding == ENCODING_FLAT)
+        number |= take(&shortcut, format->opcode_high) << format->high_shift;
     OpcodeId op = (OpcodeId)opcodes_by_number[target->processor->set][format_first(target, format) + number];
     const Opcode *opcode = &opcodes[op];
-    if (op == OP_none || opcode->traits & uncommon || (opcode->traits & WRITES_EXEC && encoding >= ENCODING_VOP1))
+    if (op == OP_none || opcode->traits & UNCOMMON)
         return false;
-
-    uint64_t left = bits & ~format->mask & ~bits_mask(format->opcode) & (format->size == 4 ? UINT32_MAX : UINT64_MAX);
-    unsigned mask_words = target->wave_size / 32U;
-    unsigned count = opcode->dest_count + opcode->source_count;
-    bool has_literal = false;
-    for (unsigned index = 0; index < count; index++) {
-        const Slot *slot = &opcode->slots[index];
-        const Place *place = &format->places[slot->field];
-        uint64_t mask = bits_mask(place->bits);
-        unsigned code = (unsigned)((bits & mask) >> place->bits.at) + place->base;
-        unsigned words = slot->sizing == SIZE_WAVE ? mask_words : slot->count;
-        OperandKind kind = common_kind(code, words);
-        if (kind != OPERAND_REGISTER && (kind == OPERAND_NONE || slot->access & ACCESS_WRITE))
-            return false;
-        if (place->coding != CODING_PLAIN || slot_may_be_half(slot))
-            return false;
-        has_literal |= kind == OPERAND_LITERAL;
-        left &= ~mask;
-        inst->operands[index] = (Operand){(uint16_t)code, (uint8_t)words, (uint8_t)kind, slot->type, slot->access, 0, slot->role};
-    }
-    inst->immediate = 0;
-    if (opcode->syntax != SYNTAX_PLAIN) {
-        if (encoding != ENCODING_SOPP)
-            return false;
-        inst->immediate = opcode->syntax == SYNTAX_BRANCH ? (int16_t)left : (uint16_t)left;
-    } else if (left) {
-        return false;
-    }
-    uint32_t literal = 0;
-    memcpy(&literal, bytes + format->size, sizeof literal);
+    memset(inst, 0, offsetof(Inst, operands));
     inst->op = (uint16_t)op;
-    inst->second_op = OP_none;
     inst->encoding = (uint8_t)encoding;
-    inst->size = (uint8_t)(format->size + 4 * has_literal);
-    inst->form = 0;
+    inst->size = format->size;
     inst->dest_count = opcode->dest_count;
     inst->source_count = opcode->source_count;
-    inst->literal = has_literal ? literal : 0;
-    inst->control = 0;
-    inst->spare = 0;
-    add_implicit_operands(target, inst, opcode->traits);
-    return true;
+    return encoding <= ENCODING_VOP3 ? read_alu(&shortcut, opcode, bytes, inst) : read_memory(&shortcut, opcode, inst);
 }
 
 DecodeStatus decode_inst(const Target *target, const uint8_t *bytes, size_t available, Inst *inst) {

@@ -14,8 +14,8 @@ static void put_flag(uint64_t bits[CHUNKS], unsigned at, bool value) { put(bits,
 
 static inline unsigned source_code(const Target *target, const Operand *operand) {
     if (operand->kind == OPERAND_NONE)
-        return scalar_code(target, REG_NULL);
-    if (operand->kind != OPERAND_REGISTER || operand->reg < PLAIN_SGPRS)
+        return null_code(target);
+    if (operand->kind != OPERAND_REGISTER || operand->reg < PLAIN_SGPRS || operand->reg == REG_VCC)
         return operand->reg;
     return reg_is_vector(operand->reg) ? REG_V0 + operand->reg % 256U : scalar_code(target, operand->reg);
 }
@@ -80,10 +80,7 @@ static void put_single(const Target *target, const Format *format, const Inst *i
     bits[0] ^= usual_bits(target, format, inst);
 }
 
-void encode_inst(const Target *target, const Inst *inst, uint8_t *bytes) {
-    if (inst->op == OP_none)
-        return;
-    const Format *format = inst_format(target, inst);
+__attribute__((noinline)) static void encode_any(const Target *target, const Format *format, const Inst *inst, uint8_t *bytes) {
     uint64_t moved = rotate_left(format->high_controls, format->rotation);
     uint64_t bits[CHUNKS] = {format->match | inst->spare | (inst->control & ~moved),
                              rotate_left(inst->control & moved, 64U - format->rotation)};
@@ -98,4 +95,42 @@ void encode_inst(const Target *target, const Inst *inst, uint8_t *bytes) {
         memcpy(&words[format->size / 4], &inst->literal, sizeof inst->literal);
     for (unsigned word = 0; word < inst->size / 4U; word++)
         memcpy(bytes + 4 * (size_t)word, &words[word], 4);
+}
+
+// The short way, for 64 bits and a literal whose operands are all in their codes. False if there is more to it.
+static inline bool encode_common(const Target *target, const Format *format, const Inst *inst, uint8_t *bytes) {
+    const Opcode *opcode = inst_opcode(inst);
+    if (format->size > 8 || inst->size > format->size + 4 || inst->form & ~FORM_SCALAR_BASE || format->inverted ||
+        opcode->unit == UNIT_IMAGE || !(opcode->source_count || opcode->unit == UNIT_CONTROL) || inst->dest_count != opcode->dest_count)
+        return false;
+    uint64_t number = opcode->space + opcode_number(target, opcode) - format_first(target, format);
+    uint64_t bits = format->match | inst->spare | inst->control | (number << format->opcode.at & bits_mask(format->opcode));
+    if (format->high_shift)
+        bits |= number >> format->high_shift << format->opcode_high.at;
+    for (unsigned index = 0; index < inst->dest_count + inst->source_count; index++) {
+        const Place *place = &format->places[opcode->slots[index].field];
+        const Operand *operand = &inst->operands[index];
+        unsigned code = operand->reg;
+        if (operand->modifiers || code >= REG_A0 || !operand->count)
+            return false;
+        if (operand->kind == OPERAND_NONE)
+            code = place->coding == CODING_FLAT_BASE ? flat_no_base(target, inst_unit(inst)) : null_code(target);
+        else if (code >= PLAIN_SGPRS && code < REG_V0)
+            code = source_code(target, operand);
+        bits |= (uint64_t)(code - place->base) >> place->scale << place->bits.at & place->mask;
+    }
+    if (inst->immediate && opcode_has_immediate(opcode))
+        bits |= (uint64_t)(uint32_t)inst->immediate << format->immediate.at & bits_mask(format->immediate);
+    if (inst->size > format->size)
+        memcpy(bytes + format->size, &inst->literal, 4);
+    memcpy(bytes, &bits, 4);
+    if (format->size == 8)
+        memcpy(bytes, &bits, 8);
+    return true;
+}
+
+void encode_inst(const Target *target, const Inst *inst, uint8_t *bytes) {
+    const Format *format = inst_format(target, inst);
+    if (inst->op != OP_none && !encode_common(target, format, inst, bytes))
+        encode_any(target, format, inst, bytes);
 }

@@ -112,7 +112,7 @@ static unsigned source_code(const Target *target, const Operand *operand) {
     if (operand->kind == OPERAND_LITERAL)
         return CODE_LITERAL;
     if (operand->kind != OPERAND_REGISTER)
-        return operand->kind == OPERAND_NONE ? scalar_code(target, REG_NULL) : operand->reg;
+        return operand->kind == OPERAND_NONE ? null_code(target) : operand->reg;
     if (!register_range_exists(target, operand))
         return none;
     return reg_is_vector(operand->reg) ? REG_V0 + operand->reg % 256U : scalar_code(target, operand->reg);

@@ -31,7 +31,7 @@ unsigned scalar_register(const Target *target, unsigned code) {
 }
 
 unsigned scalar_code(const Target *target, unsigned reg) {
-    if (reg < PLAIN_SGPRS || reg == REG_VCC || reg == REG_EXEC)
+    if (reg < PLAIN_SGPRS || reg / 2 == REG_VCC / 2 || reg_is_exec(reg))
         return reg;
     const uint8_t *registers = varying_registers(target->family);
     for (unsigned index = VARYING_CODES; index--;)
@@ -52,12 +52,6 @@ bool register_range_exists(const Target *target, const Operand *operand) {
     bool is_trap_temporary = first >= REG_TTMP0 && last < REG_M0;
     return last < REG_VCC || is_trap_temporary || first == last ||
            (last == first + 1 && first % 2 == 0 && first != REG_M0);
-}
-
-unsigned flat_no_base(const Target *target, Unit unit) {
-    if (target->family >= GFX10_1)
-        return scalar_code(target, REG_NULL);
-    return unit == UNIT_FLAT ? 0 : 0x7f;
 }
 
 // Where the address starts among the operands, and how many operands it is.
@@ -91,6 +85,7 @@ Place image_place(const Format *format, const Inst *inst, unsigned index) {
         place.bits.at = (uint8_t)(part < 4 ? 64 + 8 * part : 56);
     else
         place.bits.at = (uint8_t)(56 + 8 * part);
+    place.mask = bits_mask(place.bits);
     return place;
 }
 

@@ -60,6 +60,7 @@ typedef enum Coding {
 } Coding;
 
 typedef struct Place {
+    uint64_t mask; // of `bits`, within their 64
     Bits bits;
     uint8_t coding; // Coding
     uint8_t scale;
@@ -148,11 +149,16 @@ unsigned scalar_register(const Target *target, unsigned code);
 // The reverse: 128 if the target has no such register.
 unsigned scalar_code(const Target *target, unsigned reg);
 
+// 128 before gfx10, which has no null register.
+static inline unsigned null_code(const Target *target) {
+    return target->family < GFX10_1 ? 128 : (target->family < GFX11 ? REG_NULL : REG_M0);
+}
+
 // Bits that are set as a rule in this instruction although they mean nothing.
 static inline uint64_t usual_bits(const Target *target, const Format *format, const Inst *inst) {
     const Opcode *opcode = inst_opcode(inst);
     if (opcode->unit == UNIT_GLOBAL && !opcode->source_count)
-        return (uint64_t)scalar_code(target, REG_NULL) << format->places[FIELD_BASE].bits.at;
+        return (uint64_t)null_code(target) << format->places[FIELD_BASE].bits.at;
     if (opcode->unit != UNIT_VALU || inst->dest_count || format->is_short)
         return format->inverted;
     if (opcode->traits & WRITES_EXEC)
@@ -182,15 +188,17 @@ static inline bool opcode_has_wide_literal(const Opcode *opcode) {
 }
 
 // What a flat, global or scratch instruction holds in place of a scalar base.
-unsigned flat_no_base(const Target *target, Unit unit);
-
-static inline bool slot_may_be_half(const Slot *slot) {
-    return (slot->type >= TYPE_U16 && slot->type <= TYPE_BF16) || slot->sizing == SIZE_HALF_REGISTER;
+static inline unsigned flat_no_base(const Target *target, Unit unit) {
+    if (target->family >= GFX10_1)
+        return null_code(target);
+    return unit == UNIT_FLAT ? 0 : 0x7f;
 }
+
+
 
 // Whether the slot's VGPR is one of two halves, which the top bit of a 32-bit encoding's field chooses.
 static inline bool slot_is_half(const Target *target, const Slot *slot) {
-    return target->family >= GFX11 && slot_may_be_half(slot);
+    return target->family >= GFX11 && (slot->sizing == SIZE_HALF || slot->sizing == SIZE_HALF_REGISTER);
 }
 
 #endif

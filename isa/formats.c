@@ -8,7 +8,7 @@
 #define FLAG(name, at) .controls[CONTROL_##name] = {at, 1}
 #define NUMBER(name, high, low) .controls[CONTROL_##name] = BITS(high, low)
 
-#define PLACE(name, high, low, how, ...) .places[FIELD_##name] = {.bits = BITS(high, low), .coding = CODING_##how, .scale = __VA_ARGS__}
+#define PLACE(name, high, low, how, ...) .places[FIELD_##name] = {.mask = SPAN((high) % 64, (low) % 64), .bits = BITS(high, low), .coding = CODING_##how, .scale = __VA_ARGS__}
 #define SOURCE(name, high, low) PLACE(name, high, low, PLAIN, 0)
 #define SGPRS(name, high, low, log_alignment) PLACE(name, high, low, PLAIN, log_alignment)
 #define VGPR(name, low) PLACE(name, (low) + 7, low, PLAIN, 0, REG_V0)

@@ -1,5 +1,9 @@
 #include "isa/operands.h"
 
+_Static_assert(sizeof(Slot) == sizeof(Operand) && offsetof(Slot, type) == offsetof(Operand, type) &&
+    offsetof(Slot, access) == offsetof(Operand, access) && offsetof(Slot, role) == offsetof(Operand, role), "see slot_operand");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "instructions are read as the host's integers");
+
 static bool control(const Format *format, const Inst *inst, Control field) {
     return format_control(format, inst->control, field) != 0;
 }
@@ -235,22 +239,6 @@ static uint64_t special_source_reads(unsigned code) {
         return READS_FLAT_SCRATCH;
     default:
         return 0;
-    }
-}
-
-static uint64_t memory_reads(const Target *target, const Inst *inst) {
-    uint64_t to_lds = inst->form & FORM_TO_LDS && !inst_has(inst, IS_ASYNC) ? READS_M0 : 0;
-    switch (inst_unit(inst)) {
-    case UNIT_DS:
-        return target->family < GFX9 || inst->form & FORM_GDS ? READS_M0 : 0;
-    case UNIT_FLAT:
-        return READS_FLAT_SCRATCH | (target->family < GFX9 ? READS_M0 : to_lds);
-    case UNIT_SCRATCH:
-        return READS_FLAT_SCRATCH | to_lds;
-    case UNIT_EXPORT:
-        return inst_control(target, inst, CONTROL_ROW) ? READS_M0 : 0;
-    default:
-        return to_lds;
     }
 }
 

@@ -2,6 +2,8 @@
 #ifndef ISA_OPERANDS_H
 #define ISA_OPERANDS_H
 
+#include <string.h>
+
 #include "isa/format.h"
 
 enum { SDWA_WHOLE_WORD = 6 };
@@ -13,31 +15,55 @@ bool shape_operands(const Target *target, Inst *inst);
 // Marks the partial writes, and adds the implicit operands after the others.
 void complete_operands(const Target *target, Inst *inst);
 
-// Writes the operand in any case, and counts it if it has an access: that is faster than asking first.
-static inline Operand *add_implicit(Operand *next, unsigned reg, unsigned count, ValueType type, bool reads, bool writes) {
-    *next = (Operand){
-        .reg = (uint16_t)reg,
-        .count = (uint8_t)count,
-        .kind = OPERAND_REGISTER,
-        .type = (uint8_t)type,
-        .access = (uint8_t)(ACCESS_IMPLICIT + reads * ACCESS_READ + writes * ACCESS_WRITE),
-    };
-    return next + (reads | writes);
+// An operand without modifiers. A Slot has its type, access and role where an Operand has them, to be copied at once.
+static inline Operand slot_operand(const Slot *slot, OperandKind kind, unsigned reg, unsigned count) {
+    uint64_t bits = 0;
+    memcpy(&bits, slot, sizeof bits);
+    bits = (bits & 0xff00ffff00000000) | (uint64_t)kind << 24 | count << 16 | reg;
+    Operand operand;
+    memcpy(&operand, &bits, sizeof operand);
+    return operand;
+}
+
+// Writes the operand in any case, and counts it if it has an access: that is faster than asking first. The trait for
+// writing a register follows the one for reading it, as ACCESS_WRITE follows ACCESS_READ.
+static inline Operand *add_implicit(Operand *next, unsigned reg, unsigned count, ValueType type, uint64_t traits, uint64_t reads) {
+    uint64_t access = traits / reads;
+    *next = slot_operand(&(const Slot){.type = (uint8_t)type, .access = ACCESS_IMPLICIT}, OPERAND_REGISTER, reg, count);
+    next->access |= (uint8_t)access;
+    return next + (access != 0);
 }
 
 static inline void add_implicit_operands(const Target *target, Inst *inst, uint64_t traits) {
     Operand *next = &inst->operands[inst->dest_count + inst->source_count];
     unsigned mask_words = target->wave_size / 32U;
     unsigned exec_words = traits & (IS_SAVEEXEC | IS_WREXEC) ? inst->operands[0].count : mask_words;
-    next = add_implicit(next, REG_EXEC, exec_words, TYPE_MASK, traits & READS_EXEC, traits & WRITES_EXEC);
-    next = add_implicit(next, REG_MODE, 1, TYPE_OTHER, traits & READS_MODE, traits & WRITES_MODE);
-    next = add_implicit(next, REG_SCC, 1, TYPE_OTHER, traits & READS_SCC, traits & WRITES_SCC);
+    next = add_implicit(next, REG_EXEC, exec_words, TYPE_MASK, traits & (READS_EXEC | WRITES_EXEC), READS_EXEC);
+    next = add_implicit(next, REG_MODE, 1, TYPE_OTHER, traits & (READS_MODE | WRITES_MODE), READS_MODE);
+    next = add_implicit(next, REG_SCC, 1, TYPE_OTHER, traits & (READS_SCC | WRITES_SCC), READS_SCC);
     if (traits & (READS_VCC | READS_M0 | WRITES_M0 | READS_FLAT_SCRATCH)) {
-        next = add_implicit(next, REG_VCC, mask_words, TYPE_MASK, traits & READS_VCC, false);
-        next = add_implicit(next, REG_M0, 1, TYPE_OTHER, traits & READS_M0, traits & WRITES_M0);
-        next = add_implicit(next, REG_FLAT_SCRATCH, 2, TYPE_OTHER, traits & READS_FLAT_SCRATCH, false);
+        next = add_implicit(next, REG_VCC, mask_words, TYPE_MASK, traits & READS_VCC, READS_VCC);
+        next = add_implicit(next, REG_M0, 1, TYPE_OTHER, traits & (READS_M0 | WRITES_M0), READS_M0);
+        next = add_implicit(next, REG_FLAT_SCRATCH, 2, TYPE_OTHER, traits & READS_FLAT_SCRATCH, READS_FLAT_SCRATCH);
     }
     inst->operand_count = (uint8_t)(next - inst->operands);
+}
+
+// The READS_ traits that a memory instruction has by its unit and form.
+static inline uint64_t memory_reads(const Target *target, const Inst *inst) {
+    uint64_t to_lds = inst->form & FORM_TO_LDS && !inst_has(inst, IS_ASYNC) ? READS_M0 : 0;
+    switch (inst_unit(inst)) {
+    case UNIT_DS:
+        return target->family < GFX9 || inst->form & FORM_GDS ? READS_M0 : 0;
+    case UNIT_FLAT:
+        return READS_FLAT_SCRATCH | (target->family < GFX9 ? READS_M0 : to_lds);
+    case UNIT_SCRATCH:
+        return READS_FLAT_SCRATCH | to_lds;
+    case UNIT_EXPORT:
+        return inst_control(target, inst, CONTROL_ROW) ? READS_M0 : 0;
+    default:
+        return to_lds;
+    }
 }
 
 // The OperandModifier bits that the slot can have in this format.

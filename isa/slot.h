@@ -44,7 +44,8 @@ typedef enum Takes {
 typedef enum Sizing {
     SIZE_FIXED,
     SIZE_VECTOR,        // fixed, and only VGPRs will do
-    SIZE_HALF_REGISTER, // fixed; from gfx11 on it names half of a VGPR, although its constants have 32 bits
+    SIZE_HALF, // fixed; from gfx11 on it names half of a VGPR
+    SIZE_HALF_REGISTER, // the same, although its constants have 32 bits
     SIZE_WAVE,
     SIZE_HALVED,   // half as many in RDNA's wave64
     SIZE_FORMAT_A, // fewer for 6-bit and 4-bit elements

@@ -6,10 +6,10 @@
 
 // Types: the ValueType, the words, whether it takes neg and abs, and what else but a VGPR it may be as a VALU source.
 #define VALUE(value_type, words, signed) .type = TYPE_##value_type, .count = (words), .signs = (signed)
-#define T_U16 VALUE(U16, 1, false)
-#define T_I16 VALUE(I16, 1, false)
-#define T_F16 VALUE(F16, 1, true)
-#define T_BF16 VALUE(BF16, 1, true)
+#define T_U16 VALUE(U16, 1, false), .sizing = SIZE_HALF
+#define T_I16 VALUE(I16, 1, false), .sizing = SIZE_HALF
+#define T_F16 VALUE(F16, 1, true), .sizing = SIZE_HALF
+#define T_BF16 VALUE(BF16, 1, true), .sizing = SIZE_HALF
 #define T_U32 VALUE(U32, 1, false)
 #define T_I32 VALUE(I32, 1, false)
 #define T_F32 VALUE(F32, 1, true)
@@ -20,7 +20,7 @@
 #define T_PK_F16 VALUE(PK_F16, 1, true)
 #define T_PK_BF16 VALUE(PK_BF16, 1, true)
 #define T_PK_F32 VALUE(PK_F32, 2, true)
-#define T_SIGNED16 VALUE(U16, 1, true)
+#define T_SIGNED16 VALUE(U16, 1, true), .sizing = SIZE_HALF
 #define T_SIGNED32 VALUE(U32, 1, true)
 #define T_CLASSES16 VALUE(U32, 1, false), .sizing = SIZE_HALF_REGISTER
 #define T_HALF32 VALUE(U32, 1, false), .sizing = SIZE_HALF_REGISTER

@@ -4,6 +4,7 @@
 #include "analysis/load.h"
 #include "analysis/set_inactive.h"
 #include "analysis/waits.h"
+#include "audit/check_banks.h"
 #include "decode/print.h"
 #include "elf/kernel.h"
 #include "isa/build.h"
@@ -15,6 +16,7 @@ typedef struct Checker {
     Arena *arena;
     Code code;
     Cfg cfg;
+    Banks banks;
     FindingList findings;
 } Checker;
 
@@ -24,11 +26,15 @@ const char *finding_kind_name(FindingKind kind) {
     return names[kind];
 }
 
+static unsigned banks_at(const Checker *checker, uint32_t index) {
+    return checker->banks.at ? checker->banks.at[index] : 0;
+}
+
 static FindingPlace place_of(Checker *checker, uint32_t index) {
     if (index == NO_INDEX)
         return (FindingPlace){0};
     char text[MAX_INST_TEXT];
-    print_inst(&checker->code.target, &checker->code.insts[index], NULL, text);
+    print_banked_inst(&checker->code.target, &checker->code.insts[index], NULL, banks_at(checker, index), text);
     return (FindingPlace){checker->code.sites[index].offset, arena_format(checker->arena, "%s", text)};
 }
 
@@ -103,8 +109,8 @@ static void drop_repeats(Checker *checker, HazardList *list) {
 // Code that breaks a disputed rule more often than this was written by the manual, and has lost no padding.
 enum { MAX_DISPUTED_LAPSES = 3 };
 
-static void check_hazards(Checker *checker) {
-    HazardList list = hazards_list(checker->arena, &checker->code, &checker->cfg, HAZARDS_CERTAIN);
+static void check_hazards(Checker *checker, const Code *code) {
+    HazardList list = hazards_list(checker->arena, code, &checker->cfg, HAZARDS_CERTAIN);
     drop_repeats(checker, &list);
     size_t *lapses = NEW(checker->arena, size_t, hazard_rule_count);
     for (size_t index = 0; index < list.count; index++)
@@ -123,8 +129,8 @@ static void check_hazards(Checker *checker) {
     }
 }
 
-static const char *wait_message(const Checker *checker, const Hazard *access) {
-    const Inst *operation = &checker->code.insts[access->producer], *user = &checker->code.insts[access->place];
+static const char *wait_message(const Code *code, const Hazard *access) {
+    const Inst *operation = &code->insts[access->producer], *user = &code->insts[access->place];
     const char *message = "overwrites a register that a memory instruction may not have read yet";
     for (unsigned index = 0; index < operation->operand_count; index++) {
         if (!operand_writes(&operation->operands[index]))
@@ -147,15 +153,32 @@ static const char *wait_fix(const Checker *checker, const Hazard *access) {
                         access->rule, count);
 }
 
-static void check_waits(Checker *checker) {
-    HazardList list = waits_list_uncovered(checker->arena, &checker->code, &checker->cfg, HAZARDS_CERTAIN);
+static void check_waits(Checker *checker, const Code *code) {
+    HazardList list = waits_list_uncovered(checker->arena, code, &checker->cfg, HAZARDS_CERTAIN);
     drop_repeats(checker, &list);
     for (size_t index = 0; index < list.count; index++) {
         const Hazard *access = &list.items[index];
 
         add(checker,
-            (Finding){FINDING_WAIT, access->rule, wait_message(checker, access), .fix = wait_fix(checker, access)},
+            (Finding){FINDING_WAIT, access->rule, wait_message(code, access), .fix = wait_fix(checker, access)},
             access->place, access->producer);
+    }
+}
+
+static void check_timing(Checker *checker) {
+    checker->banks = banks_find(checker->arena, &checker->code, &checker->cfg);
+    if (checker->banks.unknown != NO_INDEX) {
+        add(checker,
+            (Finding){FINDING_NOT_ANALYSED, "unknown-banks",
+                      .message = "the VGPR banks depend on the path or on a register"},
+            checker->banks.unknown, NO_INDEX);
+        return;
+    }
+    for (unsigned view = 0; view < (checker->banks.at ? BANK_VIEWS : 1); view++) {
+        Code code =
+            checker->banks.at ? banks_view(checker->arena, &checker->code, &checker->banks, view) : checker->code;
+        check_hazards(checker, &code);
+        check_waits(checker, &code);
     }
 }
 
@@ -182,44 +205,63 @@ static void check_operands(Checker *checker) {
     }
 }
 
-// The highest register of one file that the code names, and the first instruction to name it.
+// How many registers of one file the code needs, and the first instruction to name the last of them.
 typedef struct Usage {
-    const char *rule, *file;
-    unsigned first, end; // in the common numbering
-    unsigned allocated, needed;
+    unsigned needed;
     uint32_t index;
 } Usage;
 
-static void note_usage(Usage *usage, const Operand *operand, uint32_t index) {
-    if (operand->reg >= usage->first && operand->reg < usage->end &&
-        operand->reg + operand->count - usage->first > usage->needed) {
-        usage->needed = operand->reg + operand->count - usage->first;
-        usage->index = index;
+static Usage usage_of(const Checker *checker, unsigned first, unsigned end) {
+    Usage usage = {0};
+    for (uint32_t index = 0; index < checker->code.count; index++) {
+        const Inst *inst = &checker->code.insts[index];
+        unsigned banks = banks_at(checker, index);
+        for (unsigned each = 0; each < inst->operand_count; each++) {
+            const Operand *operand = &inst->operands[each];
+            if (operand->kind != OPERAND_REGISTER || operand->reg < first || operand->reg >= end)
+                continue;
+            unsigned bank = banks ? operand_bank(&checker->code.target, inst, each, banks) : 0;
+            unsigned needed = operand->reg - first + bank * (REG_A0 - REG_V0) + words_read(operand, HAZARDS_CERTAIN);
+            if (needed > usage.needed && is_reached(checker, index))
+                usage = (Usage){needed, index};
+        }
     }
+    return usage;
+}
+
+static void check_file(Checker *checker, const char *rule, const char *file, Usage usage, unsigned allocated) {
+    if (usage.needed <= allocated)
+        return;
+    const char *message =
+        arena_format(checker->arena, "uses a register beyond the %u %s that the descriptor allocates", allocated, file);
+    const char *fix = arena_format(checker->arena, "needs %u %s", usage.needed, file);
+    add(checker, (Finding){FINDING_ALLOCATION, rule, message, .fix = fix}, usage.index, NO_INDEX);
 }
 
 static void check_allocation(Checker *checker, const Kernel *kernel) {
-    Usage files[] = {{"vgprs", "VGPRs", REG_V0, REG_A0, .allocated = kernel->vgprs},
-                     {"agprs", "AGPRs", REG_A0, REG_COUNT, .allocated = kernel->agprs},
-                     {"sgprs", "SGPRs", REG_S0, REG_VCC, .allocated = kernel->sgprs ? kernel->sgprs : REG_VCC}};
+    Usage vgprs = usage_of(checker, REG_V0, REG_A0);
+    // Inside a shared file, such a register is an AGPR under another name.
+    if (vgprs.needed <= kernel->vector_registers)
+        check_file(checker, "vgprs-among-agprs", "VGPRs before accum_offset", vgprs, kernel->vgprs);
+    else
+        check_file(checker, "vgprs", "VGPRs", vgprs, kernel->vgprs);
+    check_file(checker, "agprs", "AGPRs", usage_of(checker, REG_A0, REG_COUNT), kernel->agprs);
+    if (kernel->sgprs)
+        check_file(checker, "sgprs", "SGPRs", usage_of(checker, REG_S0, REG_VCC), kernel->sgprs);
+}
+
+// The rule cannot see the descriptor, so it suspects every eighth VGPR. Only the last one allocated is really at fault.
+static void check_shift_amounts(Checker *checker, const Kernel *kernel) {
+    const HazardRule *rule = hazard_rule_named("shift-amount");
+    if (!hazard_rule_holds(rule, &checker->code.target, HAZARDS_POSSIBLE))
+        return;
     for (uint32_t index = 0; index < checker->code.count; index++) {
         const Inst *inst = &checker->code.insts[index];
-        for (unsigned each = 0; each < inst->operand_count && is_reached(checker, index); each++)
-            for (size_t file = 0; file < COUNT_OF(files) && inst->operands[each].kind == OPERAND_REGISTER; file++)
-                note_usage(&files[file], &inst->operands[each], index);
+        if (inst->source_count && operand_overlaps(inst_source(inst, 0), REG_V0 + kernel->vector_registers - 1, 1) &&
+            (hazard_classes(&checker->code.target, inst) & rule->consumer) && is_reached(checker, index))
+            add(checker, (Finding){FINDING_HAZARD, rule->name, rule->what, .fix = hazard_fix(checker->arena, rule, 0)},
+                index, NO_INDEX);
     }
-    // Inside a shared file, such a register is an AGPR under another name.
-    if (files[0].needed <= kernel->vector_registers)
-        files[0] = (Usage){"vgprs-among-agprs", "VGPRs before accum_offset", .allocated = kernel->vgprs,
-                           files[0].needed, files[0].index};
-    for (const Usage *usage = files; usage < files + COUNT_OF(files); usage++)
-        if (usage->needed > usage->allocated)
-            add(checker,
-                (Finding){FINDING_ALLOCATION, usage->rule,
-                          arena_format(checker->arena, "uses a register beyond the %u %s that the descriptor allocates",
-                                       usage->allocated, usage->file),
-                          .fix = arena_format(checker->arena, "needs %u %s", usage->needed, usage->file)},
-                usage->index, NO_INDEX);
 }
 
 static int by_offset(const void *first, const void *second) {
@@ -235,16 +277,23 @@ static int by_offset(const void *first, const void *second) {
 static FindingList check_loaded(Checker *checker, const Kernel *kernel) {
     if (checker->code.count) {
         cfg_build(checker->arena, &checker->code, &checker->cfg);
-        check_hazards(checker);
-        check_waits(checker);
+        check_timing(checker);
         check_set_inactive(checker);
         check_operands(checker);
-        if (kernel)
+        if (kernel) {
             check_allocation(checker, kernel);
+            check_shift_amounts(checker, kernel);
+        }
     }
-    if (checker->findings.count > 1)
-        qsort(checker->findings.items, checker->findings.count, sizeof(Finding), by_offset);
-    return checker->findings;
+    FindingList list = checker->findings;
+    if (list.count > 1)
+        qsort(list.items, list.count, sizeof(Finding), by_offset);
+    // What concerns no VGPR is found in each view of the banks.
+    list.count = 0;
+    for (size_t index = 0; index < checker->findings.count; index++)
+        if (!list.count || by_offset(&list.items[list.count - 1], &list.items[index]))
+            list.items[list.count++] = list.items[index];
+    return list;
 }
 
 FindingList check_code(Arena *arena, const Code *code) { return check_loaded(&(Checker){arena, .code = *code}, NULL); }

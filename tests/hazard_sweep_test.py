@@ -11,7 +11,7 @@ import re
 import unittest
 
 import hazard_probes as probes
-from support import FAMILIES, compile_ir, scratch, tool
+from support import FAMILIES, compile_ir, gcnrewrite, scratch, tool
 
 TARGETS = FAMILIES + ['gfx1010:wave64', 'gfx1100:wave64', 'gfx1151:wave64', 'gfx1201:wave64']
 
@@ -79,3 +79,24 @@ class HazardSweep(unittest.TestCase):
                                     if result[0] == 'found')
         self.assertGreater(min(found[name] for name in TARGETS), 60)
         self.assertGreater(sum(found.values()), 1000)
+
+
+class VgprBanks(unittest.TestCase):
+    def test_a_kernel_with_a_thousand_vgprs_is_quiet(self):
+        count, row = 110, '<8 x float>'
+        lines = ['define amdgpu_kernel void @k(ptr addrspace(1) %base, <16 x half> %h) #0 {',
+                 '%lane = call i32 @llvm.amdgcn.workitem.id.x()',
+                 f'%own = getelementptr {row}, ptr addrspace(1) %base, i32 %lane']
+        for i in range(count):
+            lines += [f'%p{i} = getelementptr {row}, ptr addrspace(1) %own, i32 {64 * i}',
+                      f'%x{i} = load volatile {row}, ptr addrspace(1) %p{i}']
+        for i in range(count):
+            lines += [f'%w{i} = call {row} @llvm.amdgcn.wmma.f32.16x16x32.f16(i1 0, <16 x half> %h, i1 0, '
+                      f'<16 x half> %h, i16 0, {row} %x{i}, i1 0, i1 0)',
+                      f'%m{i} = fmul {row} %w{i}, %x{(7 * i + 3) % count}',
+                      f'%r{i} = call afn {row} @llvm.sqrt({row} %m{i})',
+                      f'store volatile {row} %r{i}, ptr addrspace(1) %p{i}']
+        lines += ['ret void }', 'attributes #0 = { "amdgpu-flat-work-group-size"="32,32" "amdgpu-waves-per-eu"="1,1" }']
+        kernel = compile_ir('\n'.join(lines), 'gfx1250')
+        self.assertRegex(gcnrewrite('disasm', kernel).stdout, r'/\*v9\d\d\*/')
+        self.assertEqual(gcnrewrite('check', kernel).stdout, '')

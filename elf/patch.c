@@ -39,22 +39,32 @@ static void write_code(const Patcher *patcher, const Move *move) {
     }
 }
 
+// A label of deleted code must not land on the function's end, where it would mark the start of something else.
+static uint64_t new_symbol_start(AddressMap *map, uint64_t address) {
+    const Move *move = move_at(map, address);
+    uint64_t start = map_start(map, address);
+    bool is_past_code = move && move->has_size && move->patch->size && start >= move->address + move->patch->size;
+    return is_past_code ? move->address + move->patch->size - 4 : start;
+}
+
+// A shorter alias keeps a word even if all its code is deleted, because a symbol that covers none means something else.
+static uint64_t new_symbol_end(AddressMap *map, uint64_t address) {
+    const Move *move = move_at(map, address - 1);
+    uint64_t end = map_end(map, address);
+    return move && end == move->address ? end + 4 : end;
+}
+
 static void write_symbols(const Patcher *patcher, AddressMap *map) {
     const CodeObject *object = patcher->object;
     for (size_t index = 0; index < object->tables->symbols.count; index++) {
         const SymbolRecord *symbol = &object->tables->symbols.items[index];
         if (!symbol_follows_code(object, symbol))
             continue;
-        uint64_t address = map_start(map, symbol->address);
-        // A label of deleted code must not land on the function's end, where it would mark the start of something else.
-        const Move *move = move_at(map, symbol->address);
-        if (move && move->has_size && move->patch->size && address >= move->address + move->patch->size)
-            address = move->address + move->patch->size - 4;
-        add_to_field(patcher, symbol->file_offset + offsetof(Elf64_Sym, st_value), address - symbol->address);
-        if (symbol->size) {
-            uint64_t size = map_end(map, symbol->address + symbol->size) - address;
-            store_le(patcher->image + symbol->file_offset + offsetof(Elf64_Sym, st_size), 8, size);
-        }
+        uint64_t start = new_symbol_start(map, symbol->address);
+        add_to_field(patcher, symbol->file_offset + offsetof(Elf64_Sym, st_value), start - symbol->address);
+        if (symbol->size)
+            store_le(patcher->image + symbol->file_offset + offsetof(Elf64_Sym, st_size), 8,
+                     new_symbol_end(map, symbol->address + symbol->size) - start);
     }
 }
 

@@ -175,6 +175,14 @@ static void patches_both_symbol_tables_and_kept_relocations(void **state) {
     assert_matches(listing, " 24 FUNC .* a\n(.*\n)*.* 24 FUNC .* a$");
 }
 
+static void keeps_a_size_for_an_alias_whose_code_is_deleted(void **state) {
+    (void)state;
+    const CodeObject *object = open_object(unlinked(FUNCTION("head", ".size head, 4") SIZED("a", THREE)));
+    const CodeObject *patched = open_object(patch_first(object, 0));
+    assert_string_equal(patched->symbols[1].name, "head");
+    assert_true(patched->symbols[0].size == 8 && patched->symbols[1].size == 4);
+}
+
 static void never_patches_past_an_obstacle(void **state) {
     (void)state;
     Bytes bytes = linked(SIZED("a", THREE) ".data | .quad a + 6", NULL);
@@ -403,6 +411,7 @@ int main(void) {
         cmocka_unit_test(follows_relocations_into_other_sections),
         cmocka_unit_test(patches_symbols_labels_and_relocations),
         cmocka_unit_test(patches_both_symbol_tables_and_kept_relocations),
+        cmocka_unit_test(keeps_a_size_for_an_alias_whose_code_is_deleted),
         cmocka_unit_test(never_patches_past_an_obstacle),
         cmocka_unit_test(reads_version_2_kernels),
         cmocka_unit_test(decodes_descriptors),

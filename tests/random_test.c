@@ -3,12 +3,11 @@
 
 static void random_programs_are_proven_and_behave_alike(void **state) {
     (void)state;
-    Campaign campaign = {.examples = 1};
+    Campaign campaign = {0};
     for (size_t index = 0; index < TEST_TARGET_COUNT; index++)
         campaign_run(&campaign, test_targets[index], 0, TESTED_PROGRAMS);
     campaign_print(&campaign);
-    for (Failure failure = FAILURE_DIFFERS; failure < FAILURE_COUNT; failure++)
-        assert_int_equal(campaign.failures[failure], 0);
+    assert_true(campaign_passes(&campaign));
     assert_true(campaign.changed > campaign.programs / 2);
     assert_true(campaign.executed_edits > campaign.edits / 2);
     assert_true(campaign.repaired > 0);

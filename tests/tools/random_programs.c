@@ -17,5 +17,5 @@ int main(int argc, char **argv) {
         campaign_run(&campaign, argc > 4 ? argv[4 + index] : test_targets[index], first,
                      (count + index) / target_count);
     campaign_print(&campaign);
-    return campaign.failures[FAILURE_NONE] != campaign.programs;
+    return !campaign_passes(&campaign);
 }

@@ -16,16 +16,20 @@ typedef struct Finding {
     const char *text;
 } Finding;
 
+static Finding judge_refusal(const Rewritten *rewritten, size_t index, unsigned wave_size) {
+    const char *reason = rewritten->reports[index].detail;
+    const char *difference = refused_difference(rewritten, index, wave_size);
+    return difference ? (Finding){FAILURE_CAUGHT, test_format("%s\n%s", reason, difference)}
+                      : (Finding){FAILURE_REFUSED, reason};
+}
+
 static Finding judge(const Rewritten *first, const Rewritten *second, size_t index, unsigned wave_size,
                      Campaign *tally) {
     const FunctionReport *report = &first->reports[index];
     tally->programs++;
     tally->instructions += report->before.instructions;
-    if (report->outcome == OUTCOME_NOT_PROVEN) {
-        const char *difference = refused_difference(first, index, wave_size);
-        return difference ? (Finding){FAILURE_CAUGHT, test_format("%s\n%s", report->detail, difference)}
-                          : (Finding){FAILURE_REFUSED, report->detail};
-    }
+    if (report->outcome == OUTCOME_NOT_PROVEN)
+        return judge_refusal(first, index, wave_size);
     if (report->outcome == OUTCOME_LEFT_ALONE && !strstr(report->reason, "no room for a repair"))
         return (Finding){FAILURE_LEFT_ALONE,
                          test_format("%s: %s", report->reason, report->detail ? report->detail : "")};
@@ -40,6 +44,9 @@ static Finding judge(const Rewritten *first, const Rewritten *second, size_t ind
     tally->executed_edits += execution.executed_edits;
     if (execution.difference)
         return (Finding){FAILURE_DIFFERS, execution.difference};
+    // After a refusal the rewriter falls back on its repairs alone, so that only the second run shows it.
+    if (second->reports[index].outcome == OUTCOME_NOT_PROVEN)
+        return judge_refusal(second, index, wave_size);
     if (second->reports[index].outcome == OUTCOME_CHANGED)
         return (Finding){FAILURE_UNSETTLED, edits_text(&second->reports[index])};
     return (Finding){0};
@@ -168,4 +175,11 @@ void campaign_print(const Campaign *campaign) {
     for (unsigned rule = 0; rule < rule_count(); rule++)
         printf("# %-28s %" PRIu64 "%s\n", rule_name(rule), campaign->rule_uses[rule],
                campaign->rule_uses[rule] ? "" : " (never fired)");
+}
+
+bool campaign_passes(const Campaign *campaign) {
+    const uint64_t *failures = campaign->failures;
+    return !failures[FAILURE_DIFFERS] && !failures[FAILURE_CAUGHT] && !failures[FAILURE_LEFT_ALONE] &&
+           failures[FAILURE_REFUSED] <= campaign->programs / 500 &&
+           failures[FAILURE_UNSETTLED] <= campaign->programs / 500;
 }

@@ -24,6 +24,7 @@ const char *refused_difference(const Rewritten *rewritten, size_t index, unsigne
     Rewritten unchecked =
         rewrite_bytes((Bytes){(uint8_t *)rewritten->before->bytes, rewritten->before->size}, &options);
     accepts_everything = false;
+    assert_int_not_equal(unchecked.reports[index].outcome, OUTCOME_NOT_PROVEN);
     const char *difference =
         execute_rewrite(&unchecked, index, wave_size, &(Trial){.runs = 16, .effort = 100}).difference;
     rewritten_close(&unchecked);

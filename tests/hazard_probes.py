@@ -151,7 +151,8 @@ def mfma(name, result, factors, first=0, accumulator=None, factor=None):
     if name.startswith('S'):
         return (f'{a(first, result)} = V_SMFMAC_{name[1:]}_e64 {v(20, factors)}, {v(24, 2 * factors)}, {v(19)}, 0, 0, '
                 f'{a(first, result)}, {MODE}')
-    sources = f'{factor or v(20, factors)}, {v(28, factors)}, {a(first if accumulator is None else accumulator, result)}'
+    addend = a(first if accumulator is None else accumulator, result)
+    sources = f'{factor or v(20, factors)}, {v(28, factors)}, {addend}'
     controls = {'f8': '0, 0', 'f4': '4, 4'}.get(name[-2:], '0, 0, 0')
     return f'{a(first, result)} = V_MFMA_{name}_e64 {sources}, {controls}, {MODE}'
 
@@ -197,7 +198,8 @@ def mfma_probes(target):
                  mfma('F32_32X32X2F32', 16, 1), mfma('F32_16X16X16F16', 4, 2), mfma('F32_32X32X4F16', 32, 2)]
     if target.within('gfx90a'):
         consumers += [mfma('F64_16X16X4F64', 8, 2), mfma('F64_4X4X4F64', 2, 2),
-                      f'DS_WRITE_B32_gfx9 {v(8)}, {a(0)}, 0, 0, {EXEC}', f'{a(0)} = DS_READ_B32_gfx9 {v(8)}, 0, 0, {EXEC}']
+                      f'DS_WRITE_B32_gfx9 {v(8)}, {a(0)}, 0, 0, {EXEC}',
+                      f'{a(0)} = DS_READ_B32_gfx9 {v(8)}, 0, 0, {EXEC}']
     for form in forms:
         yield from ([mfma(*form), consumer] for consumer in consumers + [mfma(*form)])
         yield [mfma(*form, first=64, accumulator=0), write]
@@ -207,7 +209,8 @@ def mfma_probes(target):
 def wmma_probes(target):
     def wmma(name, sources, controls, result=0, factor=32):
         accumulator = v(result, 256 // target.wave)
-        return f'early-clobber {accumulator} = V_{name} {sources.format(A=v(factor, width), C=accumulator)}{controls}, {EXEC}'
+        operands = sources.format(A=v(factor, width), C=accumulator)
+        return f'early-clobber {accumulator} = V_{name} {operands}{controls}, {EXEC}'
 
     if target.within('gfx1100', 'gfx1151'):
         width = 8
@@ -219,12 +222,14 @@ def wmma_probes(target):
         width = 8
         forms = [('WMMA_F32_16X16X32_F16_w32_twoaddr', f'8, {{A}}, 8, {v(48, 8)}, 8, {{C}}', ', 0, 0, 0, 0'),
                  ('WMMA_I32_16X16X64_IU8_w32_twoaddr', f'8, {{A}}, 8, {v(48, 8)}, {{C}}', ', 0, 0, 0, 0'),
-                 ('SWMMAC_F32_16X16X64_F16_w32_twoaddr', f'8, {{A}}, 8, {v(64, 16)}, {{C}}, {v(19)}', ', 0, 0, 0, 0, 0'),
+                 ('SWMMAC_F32_16X16X64_F16_w32_twoaddr', f'8, {{A}}, 8, {v(64, 16)}, {{C}}, {v(19)}',
+                  ', 0, 0, 0, 0, 0'),
                  ('SWMMAC_I32_16X16X128_IU8_w32_twoaddr', f'8, {{A}}, 8, {v(64, 16)}, {{C}}, {v(18, 2)}',
                   ', 0, 0, 0, 0, 0')]
     for form, fillers in itertools.product(forms, ([], [SALU], [VALU], [VALU] * 3)):
-        for consumer in (wmma(*forms[0]), wmma(*forms[0], result=16, factor=0), f'{v(9)} = V_MOV_B32_e32 {v(0)}, {EXEC}',
-                         f'{v(0)} = V_MOV_B32_e32 0, {EXEC}', f'{v(32)} = V_MOV_B32_e32 0, {EXEC}'):
+        for consumer in (wmma(*forms[0]), wmma(*forms[0], result=16, factor=0),
+                         f'{v(9)} = V_MOV_B32_e32 {v(0)}, {EXEC}', f'{v(0)} = V_MOV_B32_e32 0, {EXEC}',
+                         f'{v(32)} = V_MOV_B32_e32 0, {EXEC}'):
             yield [wmma(*form), *fillers, consumer]
 
 
@@ -237,14 +242,17 @@ def longer_patterns(target):
             yield [write_v0, *[VALU] * first, set_exec, *[VALU] * second, write_v1, *[VALU] * third, add]
     for valus, transcendentals in itertools.product(range(7), range(3)):
         yield [rcp, *[VALU] * valus, *[TRANS] * transcendentals, add]
-    everything = instructions(target)
-    readers = [each for each in everything if 'CNDMASK' in each or f'V_MOV_B32_e32 {s(0)}' in each]
-    writers = [each for each in everything if each.startswith((f'{s(0)} = S_MOV', '$vcc_lo', 'V_CMP_', f'{target.mask} = V_CMP'))]
-    yield from map(list, itertools.product(readers, writers, readers + [f'{s(9)} = S_MOV_B32 {s(0)}']))
-    accesses = [each for each in everything if 'DS_READ_B32' in each or 'LOAD_DWORD' in each]
-    yield from ([first, BRANCH, second] for first, second in itertools.product(accesses, repeat=2))
-    yield from map(list, itertools.product([write_v0], [each for each in everything if 'MFMA' in each or 'ACCVGPR' in each],
-                                           [each for each in everything if 'DS_WRITE' in each]))
+
+    def containing(*parts):
+        return [each for each in instructions(target) if any(part in each for part in parts)]
+
+    readers = containing('CNDMASK', f'V_MOV_B32_e32 {s(0)}')
+    writers = containing(f'{s(0)} = S_MOV', '$vcc_lo = ', 'V_CMP_')
+    accesses = containing('DS_READ_B32', 'LOAD_DWORD')
+    yield from itertools.product(readers, writers, readers + containing(f'S_MOV_B32 {s(0)}'))
+    yield from itertools.product(accesses, [BRANCH], accesses)
+    yield from itertools.product([write_v0], containing('MFMA', 'ACCVGPR'), containing('DS_WRITE'))
+    yield from itertools.product(containing('BUFFER_STORE'), containing('BUFFER_LOAD'), containing('BUFFER_LOAD'))
 
 
 def special_probes(target):
@@ -270,4 +278,5 @@ def machine_ir(probes):
         lines.append('  S_ENDPGM 0')
     head = ['bb.0:', '  successors: ' + ', '.join(f'%bb.{start}' for start in starts), '  S_ENDPGM 0']
     return ('--- |\n  define amdgpu_kernel void @probes() { ret void }\n...\n---\nname: probes\n'
-            'machineFunctionInfo:\n  isEntryFunction: true\nbody: |\n' + ''.join(f'  {line}\n' for line in head + lines))
+            'machineFunctionInfo:\n  isEntryFunction: true\nbody: |\n' +
+            ''.join(f'  {line}\n' for line in head + lines))

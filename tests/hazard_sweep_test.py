@@ -28,10 +28,10 @@ DIFFERENCES = [
      'llc waits after each write of a mask, even if nothing reads it too early'),
     ('missed', 'gfx1250', r'\t(v_nop \| )?\[\[(v_nop|s_wait_alu).*s_[gs]etreg', 'nothing runs before a kernel starts'),
     ('cautious', 'gfx1250', r'^setreg-mode', 'llc guards a write of MODE only if it names the lowest bit alone'),
-    ('cautious', 'gfx[89]', r'^xnack-vmem.*store.*load.*\[\[', 'llc lets a second instruction overwrite what a store reads'),
-    ('cautious', 'gfx9(42|50)', r'^part-forwarding.*v_(fma_mixhi|cvt_scalef32_pk_fp4)',
-     'llc pads after some of the instructions that merge into their destination, and not after others like them'),
-    ('cautious', 'gfx9(42|50)', r'^trans-forwarding.*\]\] \| v_cvt_pk_fp8', 'and before some'),
+    ('cautious', 'gfx[89]', r'^xnack-vmem.*store.*load.*\[\[',
+     'llc lets a second instruction overwrite what a store reads'),
+    ('cautious', 'gfx9(42|50)', r'^trans-forwarding.*\]\] \| v_cvt_pk_fp8',
+     'llc takes this destination for a source, and not those of other 16-bit results'),
 ]
 
 
@@ -41,13 +41,20 @@ def sequences(target):
     for producer, consumer in itertools.product(instructions, repeat=2):
         yield [producer, consumer]
         if chooser.random() < FILLED:
-            for filler in ([probes.VALU], [probes.SALU], [probes.VALU, probes.SALU] * 2, [chooser.choice(instructions)]):
+            other = chooser.choice(instructions)
+            for filler in ([probes.VALU], [probes.SALU], [probes.VALU, probes.SALU] * 2, [other]):
                 yield [producer, *filler, consumer]
     yield from probes.special_probes(target)
 
 
-def verdicts(name):
-    machine_ir = scratch('probes.mir', probes.machine_ir(sequences(probes.Target(name))))
+def random_sequences(target):
+    instructions = probes.instructions(target) + [probes.VALU, probes.SALU] * 3
+    chooser = random.Random(target.processor)
+    return (chooser.choices(instructions, k=chooser.randrange(4, 12)) for _ in range(int(1500 * FILLED)))
+
+
+def verdicts(name, generate=sequences):
+    machine_ir = scratch('probes.mir', probes.machine_ir(generate(probes.Target(name))))
     padded = compile_ir(machine_ir, name, '-start-before=si-insert-waitcnts', linked=False)
     return [line.split('\t', 1) for line in tool('plant_faults', '--probes', padded).stdout.splitlines()]
 
@@ -68,6 +75,11 @@ class HazardSweep(unittest.TestCase):
                 unexplained = [f'{verdict} {case}' for verdict, case in results
                                if verdict != 'found' and not difference(name, verdict, case)]
                 self.assertEqual(unexplained[:10], [])
+
+    def test_longer_sequences_are_quiet(self):
+        for name in TARGETS:
+            with self.subTest(name):
+                self.assertEqual([case for verdict, case in verdicts(name, random_sequences) if verdict == 'noisy'], [])
 
     def test_each_difference_still_occurs(self):
         met = {difference(name, *result) for name, results in self.results.items() for result in results

@@ -46,7 +46,7 @@ static Id bound_mask(Prover *prover, const MaskGuess *subject) {
     bool is_exec = subject->reg == REG_EXEC;
     bool is_break = regset_has(&traits->breaks, subject->reg) &&
                     *state_register(prover, loop->entry, subject->side, subject->reg) == TERM_ZERO;
-    if (traits->calls || !(is_exec || is_break))
+    if (traits->scrambles_exec || !(is_exec || is_break))
         return subject->variable;
     if (!(is_exec && traits->loses_lanes) && may_guess(prover, mask_guess_key(subject, GUESS_EXACT_MASK))) {
         Id exact = is_exec ? entered : mask_without(terms, entered, state_exec(prover, loop->head, subject->side));

@@ -102,9 +102,11 @@ Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b, Id exec, bool becomes_
     unsigned weight = term_at(terms, mask)->weight;
     if (weight <= MAX_CONDITION_WEIGHT || mask == a || mask == b)
         return mask;
-    if (mask_and(terms, mask, exec) == mask) {
-        if (weight > term_at(terms, exec)->weight + (unsigned)MAX_CONDITION_WEIGHT)
-            mask = mask_and(terms, exec, name_of(terms, mask));
+    Id lighter = term_at(terms, a)->weight <= term_at(terms, b)->weight ? a : b;
+    Id bound = mask_and(terms, mask, lighter) == mask ? lighter : exec;
+    if (mask_and(terms, mask, bound) == mask) {
+        if (weight > term_at(terms, bound)->weight + (unsigned)MAX_CONDITION_WEIGHT)
+            mask = mask_and(terms, bound, name_of(terms, mask));
     } else if (becomes_exec && weight > term_at(terms, a)->weight && weight > term_at(terms, b)->weight) {
         return name_of(terms, mask);
     }

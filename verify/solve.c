@@ -192,9 +192,16 @@ static void split_choice(Solver *solver, Equality goal, Id mask) {
     for (unsigned arm = 2; arm >= 1; arm--) {
         Id part_a = arm_under(&a, goal.a, mask, arm);
         Id part_b = arm_under(&b, goal.b, mask, arm);
-        if (part_a != part_b)
-            need_equal(solver, part_a, part_b,
-                       arm == 1 ? mask_and(terms, goal.lanes, mask) : mask_without(terms, goal.lanes, mask));
+        if (part_a == part_b)
+            continue;
+        Id lanes = arm == 1 ? mask_and(terms, goal.lanes, mask) : mask_without(terms, goal.lanes, mask);
+        // Where only one side differs by the way taken, remembering that way would list the paths of the function.
+        bool is_one_sided = part_a == goal.a ? b.flags & TERM_IS_JOIN : part_b == goal.b && (a.flags & TERM_IS_JOIN);
+        if (is_one_sided && lanes != NO_LANES && !solver->prover->problem->is_thorough) {
+            Substitution forget = {.time = term_at(terms, mask)->time};
+            lanes = arm == 1 ? mask_and(terms, goal.lanes, mask_substitute(terms, mask, &forget)) : goal.lanes;
+        }
+        need_equal(solver, part_a, part_b, lanes);
     }
 }
 

@@ -100,18 +100,20 @@ static Step survey_instruction(Side *side, uint32_t index, RegSet *written) {
 static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
     const Inst *inst = &side->code.insts[index];
     const Site *site = &side->code.sites[index];
-    loop->calls |= site->flow == FLOW_CALL;
+    bool writes_exec = inst->dest_count && operand_overlaps(inst->operands, REG_EXEC, 2);
+    loop->scrambles_exec |=
+        site->flow == FLOW_CALL || (writes_exec && inst->operands[0].count * 32 != side->code.target.wave_size);
     if (site->flow == FLOW_CALL || inst_has(inst, INDEXES_SGPRS))
         regset_add_range(&loop->written, 0, REG_SCALAR_END);
     if (site->flow == FLOW_CALL || (site->flags & SITE_INDEXED) || inst_has(inst, INDEXES_VGPRS))
         memset(&loop->written.words[REG_V0 / 64], 0xff, (REG_COUNT - REG_V0) / 8);
-    if (inst_meaning(inst) == MEANS_ANDN2 && inst->source_count == 2 &&
-        operand_overlaps(&inst->operands[0], REG_EXEC, 1) && operand_reads(inst_source(inst, 1))) {
+    if (inst_meaning(inst) == MEANS_ANDN2 && inst->source_count == 2 && writes_exec &&
+        operand_reads(inst_source(inst, 1))) {
         regset_add(&loop->breaks, inst_source(inst, 1)->reg);
         loop->loses_lanes = true;
     }
-    if (inst_meaning(inst) == MEANS_XOR && operand_overlaps(&inst->operands[0], REG_EXEC, 1) &&
-        index + 1 < side->code.count && inst_opcode(inst + 1)->condition == WHEN_EXECNZ)
+    if (inst_meaning(inst) == MEANS_XOR && writes_exec && index + 1 < side->code.count &&
+        inst_opcode(inst + 1)->condition == WHEN_EXECNZ)
         loop->loses_lanes = true;
 }
 
@@ -163,7 +165,7 @@ void side_survey(Arena *arena, Side *side) {
             side->stops[number] = effect != NO_INDEX ? effect : stop_after(side, block);
         } else if (block->outer != NO_INDEX) {
             regset_merge(&side->loops[block->outer]->written, &side->loops[number]->written);
-            side->loops[block->outer]->calls |= side->loops[number]->calls;
+            side->loops[block->outer]->scrambles_exec |= side->loops[number]->scrambles_exec;
         }
     }
     regset_merge(&side->used, &side->written);

@@ -23,7 +23,7 @@ typedef struct LoopTraits {
     RegSet written;
     RegSet breaks; // masks that it takes out of EXEC, not counting its inner loops
     bool loses_lanes;
-    bool calls;
+    bool scrambles_exec; // by a call, or by a write that is not as wide as the wave
 } LoopTraits;
 
 typedef struct Side {

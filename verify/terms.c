@@ -5,7 +5,7 @@
 #include <string.h>
 
 // Steps that one attempt at a proof may take. Compiled code needs a few for each instruction.
-enum { BASE_FUEL = 2000000, FUEL_PER_INSTRUCTION = 150 };
+enum { BASE_FUEL = 400000, FUEL_PER_INSTRUCTION = 100 };
 enum { MAX_CACHED_MASKS = 1 << 16 };
 
 static uint32_t power_of_two_above(uint32_t count) { return UINT32_C(2) << (31 - __builtin_clz(count)); }

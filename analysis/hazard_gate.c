@@ -138,9 +138,9 @@ static bool list_around(Hazards *hazards, const HazardRule *rule, const Spare *c
     hazard_window_at(scan, rule, change->index, &hazards->after);
     Classes lost = (change->classes & ~now) & (measure_classes(rule->measure) | rule->ender | C_S_NOP);
     bool shortens = lost || ((now ^ change->classes) & rule->not_ender);
-    // The further instructions of a longer pattern can be anywhere, even before its producer.
-    if (!rule->confirm && !rule->search && !(now & rule->producer) &&
-        !(shortens && follows_producer(scan, rule, change->index)))
+    // The further instructions of a longer pattern lie between its ends; those of a searched one, even before them.
+    if (!rule->search && !(now & rule->producer) &&
+        !((shortens || rule->confirm) && rule->producer && follows_producer(scan, rule, change->index)))
         return true;
     Walk walk = walk_for(rule, rule->consumer | C_LEAVES, 0);
     size_t first = scan->visits.count;

@@ -43,6 +43,28 @@ bool no_salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, un
     return !salu_rewrites(scan, producer, consumer, distance);
 }
 
+// An MFMA cannot start until the one before it has made its passes, which delays whatever follows.
+bool mfma_holds_back(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    const Code *code = scan->code;
+    if (producer > consumer || scan->cfg->block_of[producer] != scan->cfg->block_of[consumer])
+        return false;
+    uint64_t unit = inst_opcode(&code->insts[producer])->traits & (IS_MFMA | IS_XDL | IS_DOUBLE);
+    unsigned time = 0, free_at = inst_passes(&code->target, &code->insts[producer]);
+    for (uint32_t index = producer; (index = index_set_next(&scan->present, index + 1)) < consumer;) {
+        time += wait_states(code, index);
+        if ((inst_opcode(&code->insts[index])->traits & (IS_MFMA | IS_XDL | IS_DOUBLE)) == unit) {
+            time = time > free_at ? time : free_at;
+            free_at = time + inst_passes(&code->target, &code->insts[index]);
+        }
+    }
+    Pair pair = {&code->target, &code->insts[producer], &code->insts[consumer], scan->scope};
+    return time > distance && time >= mfma_result_need(&pair);
+}
+
+bool no_mfma_holds_back(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
+    return !mfma_holds_back(scan, producer, consumer, distance);
+}
+
 bool few_transcendentals_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance) {
     Walk walk = {C_TRANS, .ender = DRAINS_VALUS, .measure = IN_TRANSCENDENTALS, .window = 2};
     return distance < walk.window || distance_back(scan, &walk, consumer, producer) < walk.window;

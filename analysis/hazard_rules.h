@@ -24,7 +24,7 @@ typedef enum RuleFlag {
     RULE_WAVE64 = 8,      // it holds in that wave size only
     RULE_XNACK = 16,      // it holds where XNACK may be on
     RULE_SUPERSEDED = 32, // a later producer of the same registers takes over, as far as findings go
-    RULE_DISPUTED = 64,   // compilers keep it, but AMD's manuals do not ask for it and hand-written code ignores it
+    RULE_DISPUTED = 64,   // compilers keep it, and hand-written code has reason not to
 } RuleFlag;
 
 // Two instructions that may form a hazard.
@@ -133,6 +133,8 @@ bool dgemm_is_between(HazardScan *scan, uint32_t producer, uint32_t consumer, un
 bool agpr_move_is_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool no_salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
+bool mfma_holds_back(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
+bool no_mfma_holds_back(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool few_transcendentals_between(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 bool transcendental_is_near(HazardScan *scan, uint32_t producer, uint32_t consumer, unsigned distance);
 unsigned find_straddling_sources(HazardScan *scan, uint32_t consumer, uint32_t *exec_write);

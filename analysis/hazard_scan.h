@@ -62,6 +62,12 @@ static inline Walk walk_for(const HazardRule *rule, Classes wanted, Classes unwa
     return (Walk){wanted, unwanted, rule->ender, rule->not_ender, rule->measure, rule->window};
 }
 
+static inline unsigned wait_states(const Code *code, uint32_t index) {
+    const Inst *inst = &code->insts[index];
+    return inst_meaning(inst) == MEANS_NOP ? 1 + ((unsigned)inst->immediate & (code->target.family < GFX8 ? 7 : 15))
+                                           : 1;
+}
+
 Classes measure_classes(Measure measure);
 
 // Each adds to `visits` the wanted instructions on any path before or after `index` that lie inside the window. A

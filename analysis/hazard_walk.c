@@ -51,9 +51,8 @@ static inline bool pass_over(Walker *walker, uint32_t index, uint32_t *distance)
         return false;
     if (!(classes & walker->counted))
         return keeps_patience(walker);
-    if (classes & C_S_NOP)
-        *distance += (uint32_t)scan->code->insts[index].immediate & (scan->code->target.family < GFX8 ? 7 : 15);
-    return ++*distance < walk->window;
+    *distance += classes & C_S_NOP ? wait_states(scan->code, index) : 1;
+    return *distance < walk->window;
 }
 
 static void meet_unknown_code(const Walker *walker, uint32_t distance) {

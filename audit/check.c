@@ -106,7 +106,7 @@ static void drop_repeats(Checker *checker, HazardList *list) {
     list->count = kept;
 }
 
-// Code that breaks a disputed rule more often than this was written by the manual, and has lost no padding.
+// Code that breaks a disputed rule more often than this does so on purpose, and has lost no padding.
 enum { MAX_DISPUTED_LAPSES = 3 };
 
 static void check_hazards(Checker *checker, const Code *code) {
@@ -122,7 +122,8 @@ static void check_hazards(Checker *checker, const Code *code) {
         if (rule->flags & RULE_DISPUTED) {
             if (lapses[rule - hazard_rules] > MAX_DISPUTED_LAPSES)
                 continue;
-            finding.message = arena_format(checker->arena, "%s (LLVM pads this; AMD's manual does not)", rule->what);
+            finding.message =
+                arena_format(checker->arena, "%s (LLVM pads this; the hardware may not need it)", rule->what);
         }
         finding.fix = hazard_fix(checker->arena, rule, hazard->missing);
         add(checker, finding, hazard->place, rule->producer ? hazard->producer : NO_INDEX);

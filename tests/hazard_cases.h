@@ -22,6 +22,7 @@ typedef struct RuleCase {
 #define WIDE_STORE "buffer_store_dwordx4 v[0:3], off, s[4:7], "
 #define FIRST_MFMA "v_mfma_f32_16x16x16f16 a[0:3], v[0:1], v[2:3], a[4:7]"
 #define MFMA "v_mfma_f32_32x32x8_f16 v[0:15], v[20:21], v[22:23], v[32:47]"
+#define OTHER_MFMA "v_mfma_f32_32x32x8_f16 a[0:15], v[20:21], v[22:23], 0"
 #define DGEMM "v_mfma_f64_4x4x4f64 a[0:1], v[20:21], v[22:23], a[0:1]"
 #define PERMLANE "v_permlane16_b32 v1, v0, s8, s9"
 #define RCP "v_rcp_f32 v0, v1"
@@ -101,9 +102,12 @@ static const RuleCase rule_cases[] = {
      {FIRST_MFMA " | v_accvgpr_read_b32 v9, a4"}},
     {"cdna1-mfma-accumulator", "gfx908", FIRST_MFMA, "v_accvgpr_write_b32 a4, 0", 5, NULL,
      {FIRST_MFMA " | v_accvgpr_write_b32 a8, 0"}},
-    {"mfma-result", "gfx942", MFMA, READ_V0, 11, NULL, {MFMA " | v_mov_b32 v16, v20"}},
+    {"mfma-result", "gfx942", MFMA, READ_V0, 11, NULL,
+     {MFMA " | v_mov_b32 v16, v20", MFMA " | " OTHER_MFMA " | s_nop 2 | " READ_V0}},
     {"mfma-result", "gfx950", MFMA, WRITE_V0, 12, NULL, {NULL}},
     {"mfma-result", "gfx9-4-generic", MFMA, "ds_write_b32 v0, v20", 12, NULL, {NULL}},
+    {"queued-mfma-result", "gfx942", MFMA " | " OTHER_MFMA " | " OTHER_MFMA, READ_V0, 9, NULL,
+     {MFMA " | " OTHER_MFMA " | " READ_V0}},
     {"mfma-chain", "gfx942", MFMA, "v_mfma_f32_4x4x1_16b_f32 a[0:3], v0, v20, a[0:3]", 11, NULL,
      {MFMA " | v_mfma_f32_32x32x8_f16 v[0:15], v[20:21], v[22:23], v[0:15]"}},
     {"mfma-accumulator", "gfx942", MFMA, "v_mov_b32 v32, 0", 7, NULL, {MFMA " | v_mov_b32 v20, 0"}},

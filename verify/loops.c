@@ -171,9 +171,10 @@ static Guess varies(const Loop *loop, unsigned side, unsigned reg) {
 }
 
 static bool has_phi(const Prover *prover, const Loop *loop, unsigned side, unsigned reg) {
-    if (loop->writes_all)
+    const LoopTraits *traits = loop->traits[side];
+    if (loop->writes_all || (reg_is_vector(reg) ? traits->writes_any_vector : traits->writes_any_scalar))
         return true;
-    return regset_has(&loop->traits[side]->written, reg) && may_guess(prover, varies(loop, side, reg));
+    return regset_has(&traits->written, reg) && may_guess(prover, varies(loop, side, reg));
 }
 
 static void add_phis(Prover *prover, const Loop *loop, State *state, unsigned side) {
@@ -247,8 +248,9 @@ static bool comes_back_unchanged(const Prover *prover, const Loop *loop, unsigne
 void loops_find_idle_phis(Prover *prover) {
     const Problem *problem = prover->problem;
     for (const Loop *loop = prover->loops.items; loop < prover->loops.items + prover->loops.count; loop++)
-        for (uint32_t slot = 0; slot < problem->slot_count && !loop->writes_all; slot++)
+        for (uint32_t slot = 0; slot < problem->slot_count; slot++)
             for (unsigned side = 0; side < SIDE_COUNT; side++)
-                if (comes_back_unchanged(prover, loop, side, problem->registers[slot]))
+                if (comes_back_unchanged(prover, loop, side, problem->registers[slot]) &&
+                    may_guess(prover, varies(loop, side, problem->registers[slot])))
                     *PUSH(problem->arena, &prover->wrong) = varies(loop, side, problem->registers[slot]);
 }

@@ -37,11 +37,6 @@ Id mask_of_half(Terms *terms, unsigned number) {
                      number ? NO_LANES : ALL_LANES);
 }
 
-static CachedMask *cache_slot(const Terms *terms, Id first, Id second, Id third) {
-    uint32_t hash = first * 0x9e3779b1U + second * 0x85ebca6bU + third * 0xc2b2ae35U;
-    return &terms->cache[(hash ^ hash >> 15) & terms->cache_mask];
-}
-
 static bool spend(Terms *terms, unsigned depth) {
     if (depth > MAX_DEPTH)
         terms->fuel = 0;
@@ -57,7 +52,7 @@ static Id select_at_depth(Terms *terms, Id condition, Id then, Id otherwise, uns
         return otherwise;
     if (then == ALL_LANES && otherwise == NO_LANES)
         return condition;
-    CachedMask *cached = cache_slot(terms, condition, then, otherwise);
+    CachedMask *cached = mask_cache_slot(terms, condition, then, otherwise);
     if (cached->key[0] == condition && cached->key[1] == then && cached->key[2] == otherwise)
         return cached->result;
     if (!spend(terms, depth))
@@ -145,7 +140,7 @@ static Id substitute_at_depth(Terms *terms, Id mask, const Substitution *substit
     if (node.time < substitution->time)
         return mask;
     Id key = SUBSTITUTION_MARK | substitution->key;
-    CachedMask *cached = cache_slot(terms, mask, substitution->time, key);
+    CachedMask *cached = mask_cache_slot(terms, mask, substitution->time, key);
     if (cached->key[0] == mask && cached->key[1] == substitution->time && cached->key[2] == key)
         return cached->result;
     if (!spend(terms, depth))

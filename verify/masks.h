@@ -17,7 +17,20 @@ Id mask_select(Terms *terms, Id condition, Id then, Id otherwise);
 static inline Id mask_not(Terms *terms, Id mask) { return mask_select(terms, mask, NO_LANES, ALL_LANES); }
 static inline Id mask_or(Terms *terms, Id a, Id b) { return mask_select(terms, a, ALL_LANES, b); }
 static inline Id mask_without(Terms *terms, Id a, Id b) { return mask_select(terms, b, NO_LANES, a); }
-static inline Id mask_and(Terms *terms, Id a, Id b) { return a == b ? a : mask_select(terms, a, b, NO_LANES); }
+static inline CachedMask *mask_cache_slot(const Terms *terms, Id first, Id second, Id third) {
+    uint32_t hash = first * 0x9e3779b1U + second * 0x85ebca6bU + third * 0xc2b2ae35U;
+    return &terms->cache[(hash ^ hash >> 15) & terms->cache_mask];
+}
+
+// Each vector write and many reads ask this, mostly of the same few masks.
+static inline Id mask_and(Terms *terms, Id a, Id b) {
+    if (a == b)
+        return a;
+    const CachedMask *cached = mask_cache_slot(terms, a, b, NO_LANES);
+    return cached->key[0] == a && cached->key[1] == b && cached->key[2] == NO_LANES
+               ? cached->result
+               : mask_select(terms, a, b, NO_LANES);
+}
 
 static inline Id mask_xor(Terms *terms, Id a, Id b) {
     return a == b ? NO_LANES : mask_select(terms, a, mask_not(terms, b), b);

@@ -40,6 +40,8 @@ static Step step_of_meaning(const Inst *inst) {
         return STEP_SPACER;
     case MEANS_WAIT:
         return inst->source_count && operand_reads(inst_source(inst, 0)) ? STEP_EFFECT : STEP_WAIT;
+    case MEANS_BRANCH:
+        return STEP_PRUNED;
     case MEANS_GET_PC:
     case MEANS_VECTOR_NOP:
         return STEP_EFFECT;
@@ -55,7 +57,9 @@ static Step step_of_meaning(const Inst *inst) {
 static Step step_of(const Side *side, uint32_t index) {
     const Site *site = &side->code.sites[index];
     const Inst *inst = &side->code.insts[index];
-    if (inst_meaning(inst) == MEANS_BRANCH && inst_opcode(inst)->condition != WHEN_ALWAYS && site->flow != FLOW_BRANCH)
+    if (site->flow == FLOW_NEXT && !site->flags)
+        return step_of_meaning(inst);
+    if (site->flow == FLOW_JUMP && inst_meaning(inst) == MEANS_BRANCH && inst_opcode(inst)->condition != WHEN_ALWAYS)
         return STEP_PRUNED;
     if (site->flow == FLOW_JUMP || site->flow == FLOW_BRANCH)
         return site->flow == FLOW_JUMP ? STEP_JUMP : STEP_BRANCH;
@@ -66,35 +70,31 @@ static Step step_of(const Side *side, uint32_t index) {
     return step_of_meaning(inst);
 }
 
-static bool operand_is_misaligned_scalar(const Operand *operand) {
-    return operand->count > 1 && !reg_is_vector(operand->reg) && (operand->reg & (operand->count == 2 ? 1 : 3));
+// Returns whether the operand keeps the instruction from being pure.
+static bool survey_scalar(Side *side, uint32_t index, const Operand *operand) {
+    if (operand->count > 1 && (operand->reg & (operand->count == 2 ? 1 : 3)))
+        side->misaligned = index;
+    return (operand->access & ACCESS_WRITE) && !is_storage(operand->reg);
 }
 
-static void add_operand(RegSet *set, const Operand *operand) {
-    uint64_t bits = (UINT64_C(1) << operand->count) - 1;
-    unsigned shift = operand->reg % 64;
-    set->words[operand->reg / 64] |= bits << shift;
-    if (shift + operand->count > 64)
-        set->words[operand->reg / 64 + 1] |= bits >> (64 - shift);
-}
-
+// `written` is of the innermost loop, or of the function.
 static Step survey_instruction(Side *side, uint32_t index, RegSet *written) {
     const Inst *inst = &side->code.insts[index];
-    Step step = step_of(side, index);
-    for (unsigned each = 0; each < inst->operand_count; each++) {
-        const Operand *operand = &inst->operands[each];
+    bool has_effect = false;
+    for (const Operand *operand = inst->operands, *end = operand + inst->operand_count; operand < end; operand++) {
+        unsigned reg = operand->reg;
         if (operand->kind != OPERAND_REGISTER) {
-            if (operand->kind == OPERAND_SPECIAL && operand_is_volatile(operand) && step == STEP_PURE)
-                step = STEP_EFFECT;
-            continue;
+            has_effect |= operand->kind == OPERAND_SPECIAL && operand_is_volatile(operand);
+        } else if (operand->access != (ACCESS_READ | ACCESS_IMPLICIT) || reg < REG_EXEC || reg > REG_MODE) {
+            RegSet *set = operand->access & ACCESS_WRITE ? written : &side->used;
+            regset_add(set, reg);
+            for (unsigned word = 1; word < operand->count; word++)
+                regset_add(set, reg + word);
+            has_effect |= !reg_is_vector(reg) && survey_scalar(side, index, operand);
         }
-        add_operand(operand->access & ACCESS_WRITE ? written : &side->used, operand);
-        if (operand_is_misaligned_scalar(operand))
-            side->misaligned = index;
-        if ((operand->access & ACCESS_WRITE) && !is_storage(operand->reg) && step == STEP_PURE)
-            step = STEP_EFFECT;
     }
-    return step;
+    Step step = step_of(side, index);
+    return has_effect && step == STEP_PURE ? STEP_EFFECT : step;
 }
 
 static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
@@ -103,10 +103,8 @@ static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
     bool writes_exec = inst->dest_count && operand_overlaps(inst->operands, REG_EXEC, 2);
     loop->scrambles_exec |=
         site->flow == FLOW_CALL || (writes_exec && inst->operands[0].count * 32 != side->code.target.wave_size);
-    if (site->flow == FLOW_CALL || inst_has(inst, INDEXES_SGPRS))
-        regset_add_range(&loop->written, 0, REG_SCALAR_END);
-    if (site->flow == FLOW_CALL || (site->flags & SITE_INDEXED) || inst_has(inst, INDEXES_VGPRS))
-        memset(&loop->written.words[REG_V0 / 64], 0xff, (REG_COUNT - REG_V0) / 8);
+    loop->writes_any_scalar |= site->flow == FLOW_CALL || inst_has(inst, INDEXES_SGPRS);
+    loop->writes_any_vector |= site->flow == FLOW_CALL || (site->flags & SITE_INDEXED) || inst_has(inst, INDEXES_VGPRS);
     if (inst_meaning(inst) == MEANS_ANDN2 && inst->source_count == 2 && writes_exec &&
         operand_reads(inst_source(inst, 1))) {
         regset_add(&loop->breaks, inst_source(inst, 1)->reg);
@@ -119,19 +117,17 @@ static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
 
 // Returns its first effect, or NO_INDEX.
 static uint32_t survey_block(Side *side, const Block *block, LoopTraits *loop) {
-    RegSet written = {0};
+    RegSet *written = loop ? &loop->written : &side->written;
     uint32_t first_effect = NO_INDEX;
     for (uint32_t index = block->end; index-- > block->first;) {
-        side->steps[index] = (uint8_t)survey_instruction(side, index, &written);
+        side->steps[index] = (uint8_t)survey_instruction(side, index, written);
         if (side->steps[index] == STEP_EFFECT)
             first_effect = index;
-        if (loop)
+        if (loop && (side->steps[index] == STEP_EFFECT || inst_unit(&side->code.insts[index]) == UNIT_SALU))
             note_in_loop(side, index, loop);
     }
     side->branch_count += side->steps[block->end - 1] == STEP_BRANCH;
-    regset_merge(&side->written, &written);
-    if (loop)
-        regset_merge(&loop->written, &written);
+
     return first_effect;
 }
 
@@ -140,6 +136,15 @@ static uint32_t stop_after(const Side *side, const Block *block) {
         return block->end - 1;
     uint32_t stop = side->stops[block->successors[0]];
     return stop == side->stops[block->successors[block->successor_count - 1]] ? stop : block->end - 1;
+}
+
+static void close_loop(Side *side, const LoopTraits *loop, LoopTraits *outer) {
+    regset_merge(outer ? &outer->written : &side->written, &loop->written);
+    if (!outer)
+        return;
+    outer->writes_any_scalar |= loop->writes_any_scalar;
+    outer->writes_any_vector |= loop->writes_any_vector;
+    outer->scrambles_exec |= loop->scrambles_exec;
 }
 
 void side_survey(Arena *arena, Side *side) {
@@ -163,9 +168,8 @@ void side_survey(Arena *arena, Side *side) {
         uint32_t effect = survey_block(side, block, block->loop == NO_INDEX ? NULL : side->loops[block->loop]);
         if (!block->is_header) {
             side->stops[number] = effect != NO_INDEX ? effect : stop_after(side, block);
-        } else if (block->outer != NO_INDEX) {
-            regset_merge(&side->loops[block->outer]->written, &side->loops[number]->written);
-            side->loops[block->outer]->scrambles_exec |= side->loops[number]->scrambles_exec;
+        } else {
+            close_loop(side, side->loops[number], block->outer == NO_INDEX ? NULL : side->loops[block->outer]);
         }
     }
     regset_merge(&side->used, &side->written);

@@ -22,6 +22,7 @@ typedef enum Step {
 typedef struct LoopTraits {
     RegSet written;
     RegSet breaks; // masks that it takes out of EXEC, not counting its inner loops
+    bool writes_any_scalar, writes_any_vector;
     bool loses_lanes;
     bool scrambles_exec; // by a call, or by a write that is not as wide as the wave
 } LoopTraits;
@@ -30,11 +31,11 @@ typedef struct Side {
     const Function *function;
     Code code;
     Cfg cfg;
-    uint8_t *steps; // a Step for each instruction
-    bool *joins;    // for each instruction, whether several edges reach it
-    RegSet used, written;
-    uint32_t misaligned; // an instruction with a scalar tuple that the hardware would round down, or NO_INDEX
-    LoopTraits **loops;  // for each block, NULL unless it is a header
+    uint8_t *steps;       // a Step for each instruction
+    bool *joins;          // for each instruction, whether several edges reach it
+    RegSet used, written; // `used` may lack EXEC, SCC and MODE
+    uint32_t misaligned;  // an instruction with a scalar tuple that the hardware would round down, or NO_INDEX
+    LoopTraits **loops;   // for each block, NULL unless it is a header
     // For each block, the first effect, loop header or branch that matters on every way on from its start.
     uint32_t *stops;
     uint32_t branch_count;

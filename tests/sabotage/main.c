@@ -1,6 +1,7 @@
 // Usage: sabotage PROGRAMS [GLOB]
 // Switches off each condition of the rewriter in turn (those whose FILE:LINE matches GLOB), and rewrites the cases and
 // that many random programs for each target. Fails if the checker then proves a rewrite that behaves differently.
+#include "analysis/hazards.h"
 #include "rewrite/function.h"
 #include "tests/sabotage/guard.h"
 #include "tests/support/cases.h"
@@ -52,7 +53,7 @@ static uint64_t rewrite_subject(const Subject *subject, FunctionResult *result) 
 static void add_subject(const CodeObject *object, size_t index, const char *target, const char *name, bool is_tested) {
     size_t guard_count = (size_t)(__stop_guards - __start_guards);
     FunctionJob job = {
-        object, object->target, &object->functions[index], {test_target(target).wave_size, true}, &options};
+        object, hazards_target(object), &object->functions[index], {test_target(target).wave_size, true}, &options};
     Subject subject = {name, is_tested, job, 0, NEW(test_arena(), bool, guard_count)};
     FunctionResult result;
     subject.digest = rewrite_subject(&subject, &result);

@@ -171,10 +171,12 @@ void mutate_function(Mutations *mutations, const Rewritten *rewritten, size_t in
     ArenaMark start = arena_mark(test_arena());
     Subject subject = {.original = &rewritten->before->functions[index],
                        .rewritten = &rewritten->after->functions[index]};
-    Target target = function_target(rewritten->before, subject.original, 0);
+    Target target = hazards_target(rewritten->before);
+    target.wave_size = function_target(rewritten->before, subject.original, 0).wave_size;
     // Were the undamaged function refused too, refusing its mutants would show nothing.
-    assert_true(verify_function(test_arena(), &target, subject.original, subject.rewritten).proven);
-    assert_true(load_for_execution(test_arena(), &target, subject.rewritten, &subject.code));
+    if (!verify_function(test_arena(), &target, subject.original, subject.rewritten).proven ||
+        !load_for_execution(test_arena(), &target, subject.rewritten, &subject.code))
+        test_abort("%s: the rewrite itself is not proven", subject.original->name);
     Trial trial = {.seed = subject.rewritten->size, .runs = 4, .effort = 10};
     subject.reachable = compare_code(test_arena(), &subject.code, &subject.code, &trial).executed;
     subject.hazard_count = count_hazards(&subject.code);

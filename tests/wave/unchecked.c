@@ -2,31 +2,33 @@
 
 #include "verify/verify.h"
 
-static bool accepts_everything;
+// wave.mk makes a copy of rewrite/ that has this name for rewrite_object, and calls accept_function to verify.
+__typeof__(rewrite_object) rewrite_object_unchecked;
+__typeof__(verify_function) accept_function;
 
-Proof __real_verify_function(Arena *arena, const Target *target, const Function *a, const Function *b);
-Proof __wrap_verify_function(Arena *arena, const Target *target, const Function *a, const Function *b);
-
-Proof __wrap_verify_function(Arena *arena, const Target *target, const Function *a, const Function *b) {
-    return accepts_everything ? (Proof){.proven = true} : __real_verify_function(arena, target, a, b);
+Proof accept_function(Arena *arena, const Target *target, const Function *a, const Function *b) {
+    (void)arena, (void)target, (void)a, (void)b;
+    return (Proof){.proven = true};
 }
 
-static bool is_at(const void *address, const Function *function) {
-    return function->address == *(const uint64_t *)address;
-}
+static bool is_same(const void *wanted, const Function *function) { return function == wanted; }
 
 const char *refused_difference(const Rewritten *rewritten, size_t index, unsigned wave_size) {
     RewriteOptions options = test_options();
     options.wave_size = wave_size;
-    options.selects = is_at;
-    options.context = &rewritten->before->functions[index].address;
-    accepts_everything = true;
-    Rewritten unchecked =
-        rewrite_bytes((Bytes){(uint8_t *)rewritten->before->bytes, rewritten->before->size}, &options);
-    accepts_everything = false;
-    assert_int_not_equal(unchecked.reports[index].outcome, OUTCOME_NOT_PROVEN);
-    const char *difference =
-        execute_rewrite(&unchecked, index, wave_size, &(Trial){.runs = 16, .effort = 100}).difference;
-    rewritten_close(&unchecked);
-    return difference;
+    options.selects = is_same;
+    options.context = &rewritten->before->functions[index];
+    Rewritten unchecked = {.before = rewritten->before};
+    unchecked.image.size = unchecked.before->size;
+    unchecked.image.data = arena_copy(test_arena(), unchecked.before->bytes, unchecked.image.size, 1);
+    Error error;
+    if (!rewrite_object_unchecked(test_arena(), unchecked.before, &options, unchecked.image.data, &unchecked.reports,
+                                  &error))
+        test_abort("cannot rewrite the object: %s", error.text);
+    if (unchecked.reports[index].outcome == OUTCOME_NOT_PROVEN)
+        return "it is refused even without the checker";
+    unchecked.after = open_bytes(unchecked.image);
+    Execution execution = execute_rewrite(&unchecked, index, wave_size, &(Trial){.runs = 16, .effort = 100});
+    object_close(unchecked.after);
+    return execution.difference;
 }

@@ -1,4 +1,4 @@
-// What the passes would have written without the checker. Link with -Wl,--wrap=verify_function.
+// What the passes would have written without the checker.
 #ifndef TESTS_WAVE_UNCHECKED_H
 #define TESTS_WAVE_UNCHECKED_H
 

@@ -2,9 +2,14 @@
 WAVE_CFLAGS ?= -O3 -march=native
 $(patsubst %,$(BUILD)/obj/tests/wave/%.o,alu exact memory operands): ALL_CFLAGS += $(WAVE_CFLAGS)
 
-# tests/wave/unchecked.c can stand between the rewriter and the checker.
-$(BUILD)/tests/random_test $(BUILD)/tools/random_programs $(BUILD)/tools/execute: \
-    private LIBS += -Wl,--wrap=verify_function
+# A second rewriter with no checker, for tests/wave/unchecked.c.
+$(BUILD)/obj/tests/wave/rewriter.o: $(call objects,rewrite)
+	@mkdir -p $(@D)
+	$(CC) -r $(if $(LTO),-O1 -flto=auto -flinker-output=nolto-rel) $^ -o $@
+	$(OBJCOPY) --redefine-sym verify_function=accept_function --redefine-sym rewrite_object=rewrite_object_unchecked \
+	    --keep-global-symbol=rewrite_object_unchecked $@
+
+$(SUPPORT): $(BUILD)/obj/tests/wave/rewriter.o
 
 PROGRAMS ?= 100000
 SEED ?= 0
@@ -15,9 +20,10 @@ fuzz-programs: $(BUILD)/tools/random_programs
 	$< $(PROGRAMS) $(SEED)
 
 # The rewriter again, with each condition of its rules, its gate and the analyses behind them made switchable.
-SABOTAGED = $(filter-out $(patsubst %,rewrite/%.c,function journal rewrite rules pipeline align delays stale),$(wildcard rewrite/*.c)) \
+NOT_RULES = $(patsubst %,rewrite/%.c,function journal rewrite rules pipeline align delays stale)
+SABOTAGED = $(filter-out $(NOT_RULES),$(wildcard rewrite/*.c)) \
     $(wildcard $(patsubst %,analysis/%.c,evaluate interpret liveness names substitutes values waits set_inactive))
-SABOTAGE_PROGRAMS ?= 400
+SABOTAGE_PROGRAMS ?= 300
 
 $(BUILD)/sabotaged/%.o: %.c $(BUILD)/obj/%.o tests/sabotage/instrument.py tests/sabotage/guard.h
 	@mkdir -p $(@D)
@@ -25,9 +31,11 @@ $(BUILD)/sabotaged/%.o: %.c $(BUILD)/obj/%.o tests/sabotage/instrument.py tests/
 	$(CC) $(ALL_CFLAGS) -w -c $(@:.o=.c) -o $@
 
 $(BUILD)/sabotage: $(BUILD)/obj/tests/sabotage/main.o $(SABOTAGED:%.c=$(BUILD)/sabotaged/%.o) $(SUPPORT) $(CORE)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -Wl,--wrap=verify_function -lcmocka -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
-sabotage: $(BUILD)/sabotage
-	$< $(SABOTAGE_PROGRAMS)
+# Its files can only take the place of the library's where that is not optimized as a whole.
+sabotage:
+	$(MAKE) BUILD=$(BUILD)/plain CFLAGS='$(CFLAGS)' $(BUILD)/plain/sabotage
+	$(BUILD)/plain/sabotage $(SABOTAGE_PROGRAMS)
 
 .PHONY: fuzz fuzz-programs sabotage

@@ -31,7 +31,7 @@ bool use_known_condition(Editor *editor, uint32_t index) {
 // Whether only the branch at `index` leads to the instructions after it, up to and including `last`.
 static bool is_only_way_to(const Editor *editor, uint32_t index, uint32_t last) {
     for (uint32_t number = editor->cfg.block_of[index] + 1; number <= editor->cfg.block_of[last]; number++)
-        if (editor->cfg.blocks[number].predecessor_count != 1 || editor->cfg.blocks[number].is_entry)
+        if (editor->cfg.blocks[number].predecessor_count != 1)
             return false;
     return true;
 }

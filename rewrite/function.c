@@ -143,7 +143,8 @@ static void edit(const FunctionJob *job, const Plan *plan, Attempt *attempt) {
     const Function *function = job->function;
     if (attempt->loaded.fault || function->obstacle) {
         const char *reason = function->obstacle ? function->obstacle : load_fault_text(attempt->loaded.fault);
-        warn_of_set_inactive(editor, reason);
+        footprints_find(editor->kept, editor->code, &editor->footprints);
+        warn_of_doubts(editor, reason);
         give_up(attempt, OUTCOME_LEFT_ALONE, reason,
                 function->obstacle
                     ? NULL

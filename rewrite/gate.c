@@ -105,7 +105,9 @@ static bool hazards_allow(Editor *editor, const Change *changes, size_t count) {
         return true;
     if (!editor->hazards)
         editor->hazards = hazards_open(editor->kept, editor->code, &editor->cfg);
-    return hazards_permit(editor->hazards, changes, count, &refusal);
+    bool is_allowed = hazards_permit(editor->hazards, changes, count, &refusal);
+    editor->was_refused |= !is_allowed;
+    return is_allowed;
 }
 
 bool gate_apply_branch(Editor *editor, Rule rule, Change *changes, size_t count, uint32_t target) {

@@ -33,6 +33,7 @@ typedef struct Editor {
     const bool *is_evidence; // NULL, or for each instruction whether it bears on an SCC that is in doubt
     bool tracks_losses;
     bool waits_are_needed; // none is idle, which only a change of the CFG can alter
+    bool was_refused;      // an edit was, for a reason that other edits may remove
     uint32_t edit_count;
     uint32_t rule_uses[RULE_COUNT];
     LIST(Edit) edits;

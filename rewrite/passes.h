@@ -11,9 +11,13 @@ SetInactiveList find_idioms(Editor *editor);
 // Repairs may insert instructions, so this runs before anything remembers an index.
 void repair_set_inactive(Editor *editor);
 
-// Adds a warning for each set-inactive whose SCC is read, and keeps the evidence from being edited.
-void warn_of_set_inactive(Editor *editor, const char *obstacle);
-size_t count_lost_scc(Editor *editor);
+typedef struct Doubts {
+    size_t all, lost;
+} Doubts;
+
+// Counts the idioms whose SCC is read, and has the gate keep them and whatever writes or reads SCC.
+Doubts protect_doubts(Editor *editor);
+void warn_of_doubts(Editor *editor, const char *obstacle);
 
 void shorten_set_inactive(Editor *editor);
 void shorten_encodings(Editor *editor);

@@ -37,9 +37,15 @@ static void simplify_flow(Editor *editor) {
 static void simplify(Editor *editor) {
     Delays delays = delays_find(editor);
     editor->is_delayed = delays.is_delayed;
-    run(editor, shorten_encodings);
     for (unsigned round = 0; round < MAX_ROUNDS; round++) {
         uint32_t edits = editor->edit_count;
+        // What the gate refused may be allowed now, and what it remembers of the code errs on the careful side.
+        bool starts_afresh = round == 0 || editor->was_refused;
+        editor->was_refused = false;
+        if (starts_afresh) {
+            editor->hazards = NULL;
+            run(editor, shorten_encodings);
+        }
         simplify_flow(editor);
         run(editor, remove_idle_waits);
         run(editor, merge_neighbouring_waits);
@@ -50,23 +56,29 @@ static void simplify(Editor *editor) {
         if (editor->edit_count == edits)
             return;
         delays_update(editor, &delays);
+        protect_doubts(editor);
     }
 }
 
 const char *pipeline_run(Editor *editor, bool only_repairs, Layout *layout) {
     footprints_find(editor->kept, editor->code, &editor->footprints);
-    if (editor->footprints.is_misaligned)
-        return "a scalar register tuple is misaligned";
+    if (editor->footprints.is_misaligned) {
+        static const char misaligned[] = "a scalar register tuple is misaligned";
+        warn_of_doubts(editor, misaligned);
+        return misaligned;
+    }
     if (run(editor, repair_set_inactive))
         footprints_find(editor->kept, editor->code, &editor->footprints);
+    warn_of_doubts(editor, editor->may_grow ? "no register is free, or a hazard forbids it"
+                                            : "the function has no room to grow");
     Alignments alignments = alignments_find(editor);
-    warn_of_set_inactive(editor, editor->may_grow ? "no register is free, or a hazard forbids it"
-                                                  : "the function has no room to grow");
-    size_t lost = editor->is_evidence ? count_lost_scc(editor) : 0;
+    Doubts before = protect_doubts(editor);
     if (editor->options->passes && !only_repairs)
         simplify(editor);
-    if (editor->edit_count && count_lost_scc(editor) > lost)
-        return "its edits would look like a lost SCC";
+    // A later run would repair, or warn of, what only these edits made look like set-inactive.
+    Doubts after = protect_doubts(editor);
+    if (after.all > before.all || after.lost > before.lost)
+        return "its edits would put an SCC in doubt";
     if (editor->edit_count)
         alignments_trim(editor, &alignments);
     *layout = layout_place(editor->kept, editor->code, alignments.items, alignments.count);

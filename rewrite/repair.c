@@ -2,10 +2,7 @@
 #include "elf/kernel.h"
 #include "isa/build.h"
 #include "isa/constants.h"
-#include "rewrite/journal.h"
 #include "rewrite/passes.h"
-
-#include <inttypes.h>
 
 // VCC, FLAT_SCRATCH and XNACK_MASK take the top of a kernel's SGPRs, before gfx10.
 enum { RESERVED_SGPRS = 6, ADDRESSABLE_SGPRS = 102 };
@@ -183,52 +180,4 @@ void repair_set_inactive(Editor *editor) {
     RegSet loaded = find_loaded(editor->code);
     for (const Gap *gap = gaps.items; gap < gaps.items + gaps.count; gap++)
         save_scc(editor, gap, &loaded);
-}
-
-size_t count_lost_scc(Editor *editor) {
-    SetInactiveList idioms = find_idioms(editor);
-    size_t count = 0;
-    for (size_t each = 0; each < idioms.count; each++)
-        count += idioms.items[each].fate == SCC_LOST;
-    return count;
-}
-
-static void warn(Editor *editor, const SetInactive *idiom, const char *obstacle) {
-    const Code *code = editor->code;
-    const char *reader = journal_text(editor, idiom->reader);
-    uint64_t reader_address = code->address + code->sites[idiom->reader].offset;
-    Warning *warning = PUSH(editor->kept, &editor->warnings);
-    *warning = (Warning){idiom->fate == SCC_LOST && editor->options->repair,
-                         code->address + code->sites[idiom->open].offset, NULL};
-    if (idiom->fate == SCC_LOST)
-        warning->text = arena_format(editor->kept,
-                                     "set-inactive overwrites the SCC of `%s` before `%s` at 0x%" PRIx64
-                                     " reads it; not repaired: %s",
-                                     journal_text(editor, idiom->producer), reader, reader_address,
-                                     editor->options->repair ? obstacle : "repairs are turned off");
-    else
-        warning->text = arena_format(
-            editor->kept,
-            "`%s` at 0x%" PRIx64
-            " reads the SCC that set-inactive wrote; whether that is meant is unclear, so it is left as it is",
-            reader, reader_address);
-}
-
-void warn_of_set_inactive(Editor *editor, const char *obstacle) {
-    const Code *code = editor->code;
-    SetInactiveList idioms = find_idioms(editor);
-
-    bool *is_evidence = NULL;
-    for (const SetInactive *idiom = idioms.items; idiom < idioms.items + idioms.count; idiom++) {
-        if (idiom->fate == SCC_UNUSED)
-            continue;
-        if (editor_runs(editor, PASS_SET_INACTIVE))
-            warn(editor, idiom, obstacle);
-        is_evidence = is_evidence ? is_evidence : NEW(editor->kept, bool, code->count);
-        for (uint32_t index = idiom->open; index <= idiom->close; index++)
-            is_evidence[index] = true;
-    }
-    for (uint32_t index = 0; is_evidence && index < code->count; index++)
-        is_evidence[index] |= inst_accesses(&code->insts[index], ACCESS_READ | ACCESS_WRITE, REG_SCC, 1);
-    editor->is_evidence = is_evidence;
 }

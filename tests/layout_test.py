@@ -122,6 +122,11 @@ class References(unittest.TestCase):
         after = rewrite(before)
         self.assertEqual(address_of(after, "v_xor_b32_e32 v1, 7, v3"), address_of(before, "v_mov_b32_e32 v1"))
 
+    def test_nothing_is_known_at_a_second_entry(self):
+        body = "v_mov_b32 v1, 7 | .Lsecond: | v_mov_b32 v1, 7 | s_nop 7 | s_setpc_b64 s[30:31]"
+        path = text(function("f", body) + ".data | .quad .Lsecond")
+        self.assertEqual(report(path)["f"]["outcome"], "unchanged")
+
 
 class Loops(unittest.TestCase):
     def loop(self, removable, spacing, alignment=6):

@@ -253,6 +253,7 @@ def longer_patterns(target):
     yield from itertools.product(accesses, [BRANCH], accesses)
     yield from itertools.product([write_v0], containing('MFMA', 'ACCVGPR'), containing('DS_WRITE'))
     yield from itertools.product(containing('BUFFER_STORE'), containing('BUFFER_LOAD'), containing('BUFFER_LOAD'))
+    yield from itertools.product(containing('BUFFER_STORE'), containing('GLOBAL_LOAD'), containing('V_CMPX'))
 
 
 def special_probes(target):

@@ -77,6 +77,14 @@ static void every_rule_has_a_case(void **state) {
     }
 }
 
+static void every_rule_is_documented(void **state) {
+    (void)state;
+    const char *page = (const char *)read_bytes("docs/hazards.md").data;
+    for (size_t rule = 0; rule < hazard_rule_count; rule++)
+        if (!strstr(page, test_format("`%s`", hazard_rules[rule].name)))
+            fail_msg("%s is not in docs/hazards.md", hazard_rules[rule].name);
+}
+
 static void distances_are_exact(void **state) {
     (void)state;
     for (size_t index = 0; index < COUNT_OF(rule_cases); index++) {
@@ -146,6 +154,7 @@ static void the_gate_keeps_the_last_filler_only(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_rule_has_a_case),
+        cmocka_unit_test(every_rule_is_documented),
         cmocka_unit_test(distances_are_exact),
         cmocka_unit_test(near_misses_are_quiet),
         cmocka_unit_test(cautious_rules_are_no_findings),

@@ -27,6 +27,8 @@ DIFFERENCES = [
     ('missed', 'gfx11.*wave64', r'v_(cndmask|div_fmas).*\[\[s_waitcnt_depctr depctr_(sa|va)_(sdst|vcc)',
      'llc waits after each write of a mask, even if nothing reads it too early'),
     ('missed', 'gfx1250', r'\t(v_nop \| )?\[\[(v_nop|s_wait_alu).*s_[gs]etreg', 'nothing runs before a kernel starts'),
+    ('missed', 'gfx1250', r'^xcnt.*store.*load.*s_wait_loadcnt 0x0',
+     'a store is translated before a later load returns'),
     ('cautious', 'gfx1250', r'^setreg-mode', 'llc guards a write of MODE only if it names the lowest bit alone'),
     ('cautious', 'gfx[89]', r'^xnack-vmem.*store.*load.*\[\[',
      'llc lets a second instruction overwrite what a store reads'),

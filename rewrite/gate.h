@@ -23,7 +23,7 @@ typedef struct Editor {
     Cfg cfg;
     bool cfg_is_stale; // it has edges that the code no longer has, which only makes analyses more careful
     Footprints footprints;
-    Hazards *hazards;       // opened at the first proposal since the CFG was built
+    Hazards *hazards;       // opened at the first proposal of each round and each CFG
     Values *values;         // during a sweep; the facts of changed instructions are voided
     const bool *frozen;     // NULL, or a flag for each word of the input whose instruction must stay
     const bool *is_delayed; // NULL, or for each instruction whether an s_delay_alu holds it back

@@ -39,13 +39,12 @@ static void simplify(Editor *editor) {
     editor->is_delayed = delays.is_delayed;
     for (unsigned round = 0; round < MAX_ROUNDS; round++) {
         uint32_t edits = editor->edit_count;
-        // What the gate refused may be allowed now, and what it remembers of the code errs on the careful side.
-        bool starts_afresh = round == 0 || editor->was_refused;
+        // What the gate remembers of the code errs on the careful side, and what it refused may be allowed now.
+        editor->hazards = NULL;
+        bool may_shorten = round == 0 || editor->was_refused;
         editor->was_refused = false;
-        if (starts_afresh) {
-            editor->hazards = NULL;
+        if (may_shorten)
             run(editor, shorten_encodings);
-        }
         simplify_flow(editor);
         run(editor, remove_idle_waits);
         run(editor, merge_neighbouring_waits);

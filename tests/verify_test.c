@@ -303,6 +303,10 @@ static void indexed_instructions_read_any_register(void **state) {
     CHECK("gfx900",
         {"{v_mov_b32 v9, 1 | =>} v_mov_b32 v9, 2" INDEXED, PROVEN},
         {"{v_mov_b32 v9, 1 =>}" INDEXED, "v9 may differ"},
+        {INDEXED "v_mov_b32 v1, v9" INDEXED "{v_mov_b32 v1, v9 =>}", "v1 may differ"},
+        {INDEXED "v_readlane_b32 s8, v9, 0" INDEXED "{v_readlane_b32 s8, v9, 0 | =>} v_mov_b32 v1, s8", "v1 may differ"},
+        {INDEXED "{v_mov_b32 v9, 1 =>}" INDEXED, "v9 may differ"},
+        {"{v_mov_b32 v9, 1 | =>}" IF("s[20:21]") "v_mov_b32 v9, 2" INDEXED END_IF("s[20:21]") INDEXED, "v9 may differ"},
         {"v_mov_b32 v8, 1" INDEXED "v_mov_b32 v1, {v0 => 1}", "v1 may differ"},
         {"v_mov_b32 v9, v8 | s_set_gpr_idx_on s10, gpr_idx(SRC0) | v_mov_b32 v0, {v8 => v9} | s_set_gpr_idx_off", "different op"},
         {"s_set_gpr_idx_on s10, gpr_idx(SRC0) | {s_mov_b32 m0, 1 | =>} v_mov_b32 v0, v8 | s_set_gpr_idx_off", "m0 may differ"});

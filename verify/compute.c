@@ -426,6 +426,8 @@ static void run_instruction(Prover *prover, State *state, unsigned side, uint32_
     run.index = index;
     run.exec = inst_unit(inst) == UNIT_VALU ? state_exec(prover, state, side) : ALL_LANES;
     run.write_count = 0;
+    if (inst_unit(inst) == UNIT_VALU)
+        state->unread_lanes = NO_LANES;
     if (inst->form & FORM_DUAL)
         run_pair(&run, inst);
     else

@@ -213,14 +213,18 @@ static void write_results(const Effect *effect, Id lanes) {
             overwrite(effect, a->operands[each].reg + word, effect->inst[SIDE_B]->operands[each].reg + word, lanes);
 }
 
+static bool is_scalar_unit(const Inst *inst) {
+    return inst_unit(inst) == UNIT_SALU || inst_unit(inst) == UNIT_CONTROL || inst_unit(inst) == UNIT_SMEM;
+}
+
 // The slots that an instruction may read and write without naming them.
 static void find_unnamed(const Effect *effect, uint32_t *first, uint32_t *end) {
     const Problem *problem = effect->prover->problem;
     const Site *site = &problem->sides[SIDE_A].code.sites[effect->index[SIDE_A]];
     const Inst *inst = effect->inst[SIDE_A];
     bool leaves = site->flow == FLOW_CALL || site->flow == FLOW_RETURN;
-    bool is_scalar = inst_unit(inst) == UNIT_SALU || inst_unit(inst) == UNIT_CONTROL || inst_unit(inst) == UNIT_SMEM;
-    bool reaches_vectors = leaves || inst_has(inst, INDEXES_VGPRS) || ((site->flags & SITE_INDEXED) && !is_scalar);
+    bool reaches_vectors =
+        leaves || inst_has(inst, INDEXES_VGPRS) || ((site->flags & SITE_INDEXED) && !is_scalar_unit(inst));
     *first = leaves || inst_has(inst, INDEXES_SGPRS) ? 0 : problem->first_vector_slot;
     *end = reaches_vectors ? problem->slot_count : problem->first_vector_slot;
 }
@@ -248,7 +252,12 @@ static void run_effect(Effect *effect, const Site *site) {
     bool is_indexed = first < end && (site->flags & SITE_INDEXED);
     observe_operands(effect, effect->reference[SIDE_A] || (site->flags & SITE_RELOCATED),
                      writes_all || is_indexed || is_seen_early(effect));
-    observe_slots(effect, first, end, effect->read_lanes);
+    bool reaches_only_vectors = first > 0 && first < end;
+    bool is_scalar = first == end && is_scalar_unit(inst);
+    Id unread = reaches_only_vectors || is_scalar ? effect->state->unread_lanes : NO_LANES;
+    bool renews = first < end && mask_without(&prover->terms, effect->read_lanes, unread) != NO_LANES;
+    if (renews)
+        observe_slots(effect, first, end, effect->read_lanes);
     if (is_indexed) {
         observe_registers(effect, REG_M0, REG_M0, 1, ALL_LANES);
         observe_registers(effect, REG_MODE, REG_MODE, 1, ALL_LANES);
@@ -256,7 +265,11 @@ static void run_effect(Effect *effect, const Site *site) {
     if (!flow_continues((Flow)site->flow))
         return;
     write_results(effect, writes_all ? ALL_LANES : exec);
-    overwrite_slots(effect, first, end, writes_all ? ALL_LANES : exec);
+    if (renews) {
+        overwrite_slots(effect, first, end, effect->read_lanes);
+        unread = reaches_only_vectors ? effect->read_lanes : NO_LANES;
+    }
+    effect->state->unread_lanes = unread;
 }
 
 bool perform_effect(Prover *prover, State *state, uint32_t index_a) {

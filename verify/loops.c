@@ -201,6 +201,7 @@ void loop_enter(Prover *prover, State *state, uint32_t header) {
     const Side *a = &problem->sides[SIDE_A];
     Terms *terms = &prover->terms;
     state->fact = ALL_LANES;
+    state->unread_lanes = NO_LANES;
     Loop entered = {.header = header,
                     .traits = {a->loops[header], traits_of_b(problem, state->position, a->loops[header])},
                     .head = state,

@@ -3,7 +3,8 @@
 
 // No mask that is built on is heavier, so the depth of recursion below does not depend on the input.
 enum { MAX_WEIGHT = 600, MAX_DEPTH = 2048 };
-enum { MAX_CONDITION_WEIGHT = 48 };
+enum { MAX_CONDITION_WEIGHT = 12, MAX_EXEC_WEIGHT = 48 };
+enum { TABLE_AND = 8 };
 enum { SUBSTITUTION_MARK = 1 << 30 };
 
 static Id make_node(Terms *terms, Id variable, Id set, Id clear) {
@@ -100,9 +101,11 @@ Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b, Id exec, bool becomes_
     Id lighter = term_at(terms, a)->weight <= term_at(terms, b)->weight ? a : b;
     Id bound = mask_and(terms, mask, lighter) == mask ? lighter : exec;
     if (mask_and(terms, mask, bound) == mask) {
-        if (weight > term_at(terms, bound)->weight + (unsigned)MAX_CONDITION_WEIGHT)
+        // A complement keeps its full form, or it would not add up with its other half.
+        if (table == TABLE_AND && weight > term_at(terms, bound)->weight + (unsigned)MAX_CONDITION_WEIGHT)
             mask = mask_and(terms, bound, name_of(terms, mask));
-    } else if (becomes_exec && weight > term_at(terms, a)->weight && weight > term_at(terms, b)->weight) {
+    } else if (becomes_exec && weight > MAX_EXEC_WEIGHT && weight > term_at(terms, a)->weight &&
+               weight > term_at(terms, b)->weight) {
         return name_of(terms, mask);
     }
     return mask_shorten(terms, mask);

@@ -57,9 +57,12 @@ typedef struct State {
     uint32_t arrival;          // where B stood at A's last join
     uint32_t log_from, log_to; // A's operations that B has yet to come to
     Id fact;                   // a mask that has all lanes if execution comes this way
-    Guess doubt;               // the last guess about a branch since the last effect
-    bool has_moved;            // B has run an instruction since the last loop header
-    WaitCounts owed, given;    // since the last effect: what A has waited for, and what B has
+    // Lanes in which all vector registers hold symbols, the same on both sides, that nothing has been computed from.
+    // The next indexed instruction can leave those in place of new ones.
+    Id unread_lanes;
+    Guess doubt;            // the last guess about a branch since the last effect
+    bool has_moved;         // B has run an instruction since the last loop header
+    WaitCounts owed, given; // since the last effect: what A has waited for, and what B has
     struct State *next;
 } State;
 

@@ -105,6 +105,9 @@ static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
         site->flow == FLOW_CALL || (writes_exec && inst->operands[0].count * 32 != side->code.target.wave_size);
     loop->writes_any_scalar |= site->flow == FLOW_CALL || inst_has(inst, INDEXES_SGPRS);
     loop->writes_any_vector |= site->flow == FLOW_CALL || (site->flags & SITE_INDEXED) || inst_has(inst, INDEXES_VGPRS);
+    bool is_move = inst_meaning(inst) == MEANS_MOVE;
+    loop->moves_exec |= is_move && writes_exec;
+    loop->saves_exec |= inst_has(inst, IS_SAVEEXEC) || (is_move && operand_overlaps(inst_source(inst, 0), REG_EXEC, 1));
     if (inst_meaning(inst) == MEANS_ANDN2 && inst->source_count == 2 && writes_exec &&
         operand_reads(inst_source(inst, 1))) {
         regset_add(&loop->breaks, inst_source(inst, 1)->reg);
@@ -138,7 +141,8 @@ static uint32_t stop_after(const Side *side, const Block *block) {
     return stop == side->stops[block->successors[block->successor_count - 1]] ? stop : block->end - 1;
 }
 
-static void close_loop(Side *side, const LoopTraits *loop, LoopTraits *outer) {
+static void close_loop(Side *side, LoopTraits *loop, LoopTraits *outer) {
+    loop->scrambles_exec |= loop->moves_exec && !loop->saves_exec;
     regset_merge(outer ? &outer->written : &side->written, &loop->written);
     if (!outer)
         return;

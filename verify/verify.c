@@ -167,12 +167,7 @@ static bool load_sides(Problem *problem, const Function *const functions[SIDE_CO
 
 static void find_racy_registers(Problem *problem, HazardList uncovered) {
     for (size_t each = 0; each < uncovered.count; each++) {
-        const Code *code = &problem->sides[SIDE_B].code;
-        uint32_t index = uncovered.items[each].place;
-        const Inst *inst = &code->insts[index];
-        if (code->sites[index].flow != FLOW_NEXT || (code->sites[index].flags & SITE_INDEXED) ||
-            inst_has(inst, INDEXES_SGPRS | INDEXES_VGPRS))
-            memset(&problem->racy, 0xff, sizeof problem->racy);
+        const Inst *inst = &problem->sides[SIDE_B].code.insts[uncovered.items[each].place];
         for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++)
             if (operand_reads(operand))
                 regset_add_range(&problem->racy, operand->reg, operand->count);

@@ -318,6 +318,7 @@ static void merge_state(Prover *prover, State *merged, const State *other) {
             agree ? in_a : term_choice(terms, gate, from[SIDE_B][slot], into[SIDE_B][slot], in_a, true);
     }
     merged->fact = ALL_LANES;
+    merged->unread_lanes = NO_LANES;
     merged->doubt = merged->doubt ? merged->doubt : other->doubt;
     merged->has_moved &= other->has_moved;
     merged->owed = wait_counts_both(merged->owed, other->owed);
@@ -465,6 +466,7 @@ static State *initial_state(Prover *prover) {
     *state = (State){.registers = {registers, registers + problem->slot_count},
                      .arrival = NO_INDEX,
                      .fact = ALL_LANES,
+                     .unread_lanes = NO_LANES,
                      .has_moved = true,
                      .owed = wait_counts_any(),
                      .given = wait_counts_any()};

@@ -18,8 +18,8 @@ SONAME = libgcnrewrite.so.0
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -Iinclude
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
 ALL_CFLAGS = $(LANGUAGE) -pthread -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-# libsupc++ is static and has the demangler; loading libstdc++ for it would double the time to start.
-LIBS = -ldw -lelf -lmsgpackc -lzstd -lz -lmd -ljansson -lsupc++ -pthread
+# libiberty has the demangler. libstdc++'s is slow to load, and knows neither _Float16 nor long names.
+LIBS = -ldw -lelf -lmsgpackc -lzstd -lz -lmd -ljansson -liberty -pthread
 
 ROOMS = base isa elf decode encode analysis verify rewrite audit api
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
@@ -28,9 +28,9 @@ all: $(BUILD)/gcnrewrite $(BUILD)/libgcnrewrite.a $(BUILD)/libgcnrewrite.so
 
 # ---- Packages
 
-BUILD_PACKAGES = gcc g++ make pkg-config libelf-dev libdw-dev libmsgpack-dev libzstd-dev zlib1g-dev libmd-dev \
-    libjansson-dev
-TEST_PACKAGES = libcmocka-dev python3 llvm-22 llvm-22-dev clang-22 clang-tools-22 lld-22 libclang-rt-22-dev \
+BUILD_PACKAGES = gcc libc6-dev make pkg-config libelf-dev libdw-dev libmsgpack-dev libzstd-dev zlib1g-dev libmd-dev \
+    libjansson-dev libiberty-dev
+TEST_PACKAGES = g++ libcmocka-dev python3 llvm-22 llvm-22-dev clang-22 clang-tools-22 lld-22 libclang-rt-22-dev \
     graphviz git groff-base time zstd
 LINT_PACKAGES = clang-format-22 clang-tidy-22 flake8 mypy shellcheck
 

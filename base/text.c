@@ -1,11 +1,10 @@
 #include "base/text.h"
 
+#include <libiberty/demangle.h>
 #include <stdio.h>
 
-enum { MAX_DEMANGLED_BYTES = 1 << 16 };
-
-// What libsupc++ builds __cxa_demangle on. It allocates nothing, so its sink may jump out of it.
-int __gcclibcxx_demangle_callback(const char *symbol, void (*sink)(const char *, size_t, void *), void *context);
+// The demangler takes stack in proportion to the symbol's length. Its own limit would refuse many real templates.
+enum { MAX_MANGLED_BYTES = 1 << 13, MAX_DEMANGLED_BYTES = 1 << 16 };
 
 void text_grow(Text *text, size_t more) {
     text->capacity = 2 * text->capacity + more + 64;
@@ -70,7 +69,8 @@ typedef struct Demangling {
     jmp_buf too_long;
 } Demangling;
 
-// Back references let a short symbol stand for a name of astronomical length.
+// Back references let a short symbol stand for a name of astronomical length. The demangler allocates nothing, so
+// it may be left by a jump.
 static void add_piece(const char *piece, size_t length, void *context) {
     Demangling *demangling = context;
     if (demangling->text.length > MAX_DEMANGLED_BYTES)
@@ -81,11 +81,19 @@ static void add_piece(const char *piece, size_t length, void *context) {
 static bool demangle(Demangling *demangling, const char *symbol) {
     if (setjmp(demangling->too_long))
         return false;
-    return __gcclibcxx_demangle_callback(symbol, add_piece, demangling) == 0;
+    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_NO_RECURSE_LIMIT, add_piece, demangling) != 0;
 }
 
 const char *demangled(Arena *arena, const char *symbol) {
+    // HIP's suffixes, such as ".intern.9f3c", are no part of the mangling.
+    size_t length = strcspn(symbol, ".");
+    if (strncmp(symbol, "_Z", 2) != 0 || length >= MAX_MANGLED_BYTES)
+        return symbol;
+    char mangled[MAX_MANGLED_BYTES];
+    *(char *)mempcpy(mangled, symbol, length) = '\0';
     Demangling demangling = {.text = {.arena = arena}};
-    // The demangler would read a plain name such as "f" as a type.
-    return strncmp(symbol, "_Z", 2) == 0 && demangle(&demangling, symbol) ? text_string(&demangling.text) : symbol;
+    if (!demangle(&demangling, mangled))
+        return symbol;
+    text_add(&demangling.text, symbol + length);
+    return text_string(&demangling.text);
 }

@@ -22,6 +22,9 @@ static void printable_escapes_controls_and_broken_utf8(void **state) {
 static void only_mangled_names_are_demangled(void **state) {
     (void)state;
     assert_string_equal(demangled(test_arena(), "_Z4axpyPfi"), "axpy(float*, int)");
+    assert_string_equal(demangled(test_arena(), "_ZL1kPDF16_.intern.9f3c"), "k(_Float16*).intern.9f3c");
+    assert_matches(demangled(test_arena(), test_format("_Z3000k%02999dv", 0)), "^k0+\\(\\)$");
+    assert_matches(demangled(test_arena(), test_format("_Z9000k%08999dv", 0)), "^_Z");
     assert_string_equal(demangled(test_arena(), "f"), "f");
     assert_string_equal(demangled(test_arena(), "_Z99cut"), "_Z99cut");
 }

@@ -248,18 +248,22 @@ static bool join(Tracker *tracker, PendingList *before) {
     const PendingList *now = &tracker->now;
     bool changed = false;
     tracker->merged.count = 0;
-    for (size_t old = 0, fresh = 0; old < before->count || fresh < now->count;) {
-        const Pending *kept = old < before->count ? &before->items[old] : NULL;
-        const Pending *added = fresh < now->count ? &now->items[fresh] : NULL;
-        bool same = kept && added && kept->key == added->key;
-        bool takes = added && (!kept || (same ? added->age < kept->age : added->key < kept->key));
-        *PUSH(tracker->arena, &tracker->merged) = takes ? *added : *kept;
-        changed |= takes;
-        old += same || !takes;
-        fresh += same || takes;
+    size_t old = 0;
+    for (size_t fresh = 0; fresh < now->count; fresh++) {
+        const Pending *added = &now->items[fresh];
+        while (old < before->count && before->items[old].key < added->key)
+            *PUSH(tracker->arena, &tracker->merged) = before->items[old++];
+        bool is_known = old < before->count && before->items[old].key == added->key;
+        if (is_known && before->items[old].age <= added->age)
+            continue;
+        *PUSH(tracker->arena, &tracker->merged) = *added;
+        old += is_known;
+        changed = true;
     }
     if (!changed)
         return false;
+    while (old < before->count)
+        *PUSH(tracker->arena, &tracker->merged) = before->items[old++];
     if (tracker->merged.count > before->capacity) {
         before->capacity = tracker->merged.count + before->capacity;
         before->items = NEW_RAW(tracker->arena, Pending, before->capacity);

@@ -92,7 +92,7 @@ static bool join(BlockBounds *block, WaitCounts bounds, bool is_back_edge) {
 
 // The stretches of the reachable blocks, solved.
 static Stretches solve(Arena *arena, const Code *code, const Cfg *cfg) {
-    Stretches stretches = {0};
+    Stretches stretches = {.items = NEW_RAW(arena, Stretch, 2 * cfg->count), .capacity = 2 * cfg->count};
     BlockBounds *blocks = NEW(arena, BlockBounds, cfg->count);
     for (uint32_t block = 0; block < cfg->count; block++) {
         blocks[block].first_stretch = (uint32_t)stretches.count;

@@ -120,12 +120,13 @@ static Code copy_of(const Code *code) {
 
 static Trial trial_of(const EditCase *test) {
     const char *sources[2] = {"", ""};
-    char marks[64];
+    int marks[64];
     size_t count = 0;
     char *rest = test_format("%s|", test->edit);
     for (char *line; (line = strsep(&rest, "|")) && rest;) {
         line += strspn(line, " ");
-        char *arrow = strstr(line, "=>"), mark = strchr("+-", *line) ? *line++ : arrow ? '=' : ' ';
+        char *arrow = strstr(line, "=>");
+        int mark = strchr("+-", *line) ? (unsigned char)*line++ : arrow ? '=' : ' ';
         if (arrow)
             *arrow = 0;
         sources[0] = test_format("%s\n%s", sources[0], line);

@@ -44,13 +44,16 @@ static inline unsigned kind_of_code(Shortcut *shortcut, const Slot *slot, unsign
 static inline bool is_left_out(const Shortcut *shortcut, const Slot *slot, const Place *place, unsigned code) {
     if (place->coding == CODING_FLAT_BASE)
         return !shortcut->has_base;
-    return slot->role == ROLE_OFFSET && (place->coding == CODING_ABSENT || (code == null_code(shortcut->target) && code < CODE_ZERO));
+    return slot->role == ROLE_OFFSET &&
+           (place->coding == CODING_ABSENT || (code == null_code(shortcut->target) && code < CODE_ZERO));
 }
 
-static inline __attribute__((always_inline)) bool read_operand(Shortcut *shortcut, const Slot *slot, bool is_memory, Operand *operand) {
+static inline __attribute__((always_inline)) bool read_operand(Shortcut *shortcut, const Slot *slot, bool is_memory,
+                                                               Operand *operand) {
     const Place *place = &shortcut->format->places[slot->field];
     shortcut->left &= ~place->mask;
-    unsigned code = (unsigned)((shortcut->bits & place->mask) >> place->bits.at << (is_memory ? place->scale : 0)) + place->base;
+    unsigned code =
+        (unsigned)((shortcut->bits & place->mask) >> place->bits.at << (is_memory ? place->scale : 0)) + place->base;
     unsigned words = slot->count;
     if (slot->sizing == SIZE_WAVE && !is_memory)
         words = shortcut->target->wave_size / 32U;
@@ -70,7 +73,8 @@ static inline __attribute__((always_inline)) bool read_operand(Shortcut *shortcu
     return kind != GIVE_UP && (!is_memory || (kind == OPERAND_REGISTER && place->mask));
 }
 
-static inline __attribute__((always_inline)) bool read_operands(Shortcut *shortcut, const Opcode *opcode, bool is_memory, Inst *inst) {
+static inline __attribute__((always_inline)) bool read_operands(Shortcut *shortcut, const Opcode *opcode,
+                                                                bool is_memory, Inst *inst) {
     unsigned count = opcode->dest_count + opcode->source_count;
     for (unsigned index = 0; index < count; index++)
         if (!read_operand(shortcut, &opcode->slots[index], is_memory, &inst->operands[index]))
@@ -107,7 +111,8 @@ static inline bool read_memory(Shortcut *shortcut, const Opcode *opcode, Inst *i
     if (!opcode->source_count || opcode->unit == UNIT_SCRATCH)
         return false;
     if (format->places[FIELD_BASE].coding == CODING_FLAT_BASE) {
-        shortcut->has_base = take(shortcut, format->places[FIELD_BASE].bits) != flat_no_base(shortcut->target, (Unit)opcode->unit);
+        shortcut->has_base =
+            take(shortcut, format->places[FIELD_BASE].bits) != flat_no_base(shortcut->target, (Unit)opcode->unit);
         inst->form = shortcut->has_base ? FORM_SCALAR_BASE : 0;
     }
     if (!read_operands(shortcut, opcode, true, inst))
@@ -126,7 +131,8 @@ static inline bool decode_common(const Target *target, const uint8_t *bytes, Ins
     const Format *format = formats[target->family][encoding];
     if (!((ALU | MEMORY) >> encoding & 1) || format->size > sizeof bits)
         return false;
-    Shortcut shortcut = {target, format, bits, (format->size == 4 ? (uint32_t)bits : bits) & ~format->mask, false, false};
+    Shortcut shortcut = {target, format, bits, (format->size == 4 ? (uint32_t)bits : bits) & ~format->mask,
+                         false,  false};
     unsigned number = take(&shortcut, format->opcode);
     if (encoding == ENCODING_FLAT)
         number |= take(&shortcut, format->opcode_high) << format->high_shift;

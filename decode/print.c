@@ -118,7 +118,10 @@ static char *put_wide_literal(char *at, uint64_t literal, ValueType type) {
     return code ? put_inline(at, code, type) : put_hex(at, literal);
 }
 
-static char *put_literal(char *at, const Inst *inst, const Slot *slot, const Operand *operand, ValueType type) {
+static char *put_literal(char *at, const Printer *printer, const Slot *slot, const Operand *operand, ValueType type) {
+    const Inst *inst = printer->inst;
+    if (printer->target->family < GFX8 && inline_code(inst->literal, type, 32) == CODE_INVERSE_TWO_PI)
+        return put_hex(at, inst->literal);
     if (operand->reg == CODE_WIDE_LITERAL || opcode_has_wide_literal(inst_opcode(inst)))
         return put_wide_literal(at, inst->literal, type);
     if (slot->field == FIELD_LITERAL && inst_opcode(inst)->syntax == SYNTAX_REGISTER) {
@@ -146,7 +149,8 @@ static const char *special_name(unsigned code) {
 // The type by which LLVM shows a constant.
 static ValueType shown_type(const Inst *inst, const Slot *slot, const Operand *operand) {
     ValueType type = (ValueType)operand->type;
-    if (type == TYPE_F16 && inst_unit(inst) == UNIT_SALU && inst_opcode(inst)->space != SPACE_SOP2 && inst->op != OP_s_cvt_f32_f16)
+    if (type == TYPE_F16 && inst_unit(inst) == UNIT_SALU && inst_opcode(inst)->space != SPACE_SOP2 &&
+        inst->op != OP_s_cvt_f32_f16)
         return TYPE_U16;
     if (type == TYPE_OTHER && inst_has(inst, IS_DOUBLE))
         return TYPE_F64;
@@ -158,14 +162,17 @@ char *put_operand(char *at, const Printer *printer, const Slot *slot, const Oper
     switch ((OperandKind)operand->kind) {
     case OPERAND_REGISTER:
         at = put_registers(at, operand->reg, operand->count);
-        if (!printer->banks || !reg_is_vector(operand->reg) || !slot_bank(inst_opcode(printer->inst), slot, printer->banks))
+        if (!printer->banks || !reg_is_vector(operand->reg) ||
+            !slot_bank(inst_opcode(printer->inst), slot, printer->banks))
             return at;
-        at = put_range(put_text(at, " /*v"), operand->reg % 256U + 256 * slot_bank(inst_opcode(printer->inst), slot, printer->banks), operand->count);
+        at = put_range(put_text(at, " /*v"),
+                       operand->reg % 256U + 256 * slot_bank(inst_opcode(printer->inst), slot, printer->banks),
+                       operand->count);
         return put_text(at, "*/");
     case OPERAND_INLINE:
         return put_inline(at, operand->reg, shown_type(printer->inst, slot, operand));
     case OPERAND_LITERAL:
-        return put_literal(at, printer->inst, slot, operand, shown_type(printer->inst, slot, operand));
+        return put_literal(at, printer, slot, operand, shown_type(printer->inst, slot, operand));
     case OPERAND_IMMEDIATE:
         return put_hex(at, (uint16_t)printer->inst->immediate);
     case OPERAND_SPECIAL:

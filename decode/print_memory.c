@@ -173,7 +173,8 @@ static char *put_image_operands(char *at, const Printer *printer) {
     unsigned data = first_shown(inst);
     unsigned address_end = data + 2 + inst->source_count - inst_opcode(inst)->source_count;
     // LLVM has two spaces after the name of a sampling instruction with NSA words.
-    if (printer->format->controls[CONTROL_NSA].width && inst->form & FORM_NSA && inst_opcode(inst)->source_count == 3 && inst_has(inst, USES_SAMPLER))
+    if (printer->format->controls[CONTROL_NSA].width && inst->form & FORM_NSA && inst_opcode(inst)->source_count == 3 &&
+        inst_has(inst, USES_SAMPLER))
         *at++ = ' ';
     Operand shown = inst->operands[data];
     if (inst->dest_count && control(printer, CONTROL_LWE) && !control(printer, CONTROL_TFE))

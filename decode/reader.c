@@ -205,8 +205,7 @@ static bool read_immediate(Reader *reader, const Format *format, Inst *inst) {
 
 static bool read_base_form(const Reader *reader, const Format *format, Inst *inst) {
     unsigned base = peek(reader, format->places[FIELD_BASE].bits);
-    bool has_no_address =
-        reader->target->family == GFX10_3 && inst_unit(inst) == UNIT_SCRATCH && base == 0x7f;
+    bool has_no_address = reader->target->family == GFX10_3 && inst_unit(inst) == UNIT_SCRATCH && base == 0x7f;
     if (base == flat_no_base(reader->target, inst_unit(inst)) || has_no_address || !inst_opcode(inst)->source_count)
         return true;
     inst->form = FORM_SCALAR_BASE;

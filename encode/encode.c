@@ -80,7 +80,8 @@ static void put_single(const Target *target, const Format *format, const Inst *i
     bits[0] ^= usual_bits(target, format, inst);
 }
 
-__attribute__((noinline)) static void encode_any(const Target *target, const Format *format, const Inst *inst, uint8_t *bytes) {
+__attribute__((noinline)) static void encode_any(const Target *target, const Format *format, const Inst *inst,
+                                                 uint8_t *bytes) {
     uint64_t moved = rotate_left(format->high_controls, format->rotation);
     uint64_t bits[CHUNKS] = {format->match | inst->spare | (inst->control & ~moved),
                              rotate_left(inst->control & moved, 64U - format->rotation)};
@@ -101,10 +102,12 @@ __attribute__((noinline)) static void encode_any(const Target *target, const For
 static inline bool encode_common(const Target *target, const Format *format, const Inst *inst, uint8_t *bytes) {
     const Opcode *opcode = inst_opcode(inst);
     if (format->size > 8 || inst->size > format->size + 4 || inst->form & ~FORM_SCALAR_BASE || format->inverted ||
-        opcode->unit == UNIT_IMAGE || !(opcode->source_count || opcode->unit == UNIT_CONTROL) || inst->dest_count != opcode->dest_count)
+        opcode->unit == UNIT_IMAGE || !(opcode->source_count || opcode->unit == UNIT_CONTROL) ||
+        inst->dest_count != opcode->dest_count)
         return false;
     uint64_t number = opcode->space + opcode_number(target, opcode) - format_first(target, format);
-    uint64_t bits = format->match | inst->spare | inst->control | (number << format->opcode.at & bits_mask(format->opcode));
+    uint64_t bits =
+        format->match | inst->spare | inst->control | (number << format->opcode.at & bits_mask(format->opcode));
     if (format->high_shift)
         bits |= number >> format->high_shift << format->opcode_high.at;
     for (unsigned index = 0; index < inst->dest_count + inst->source_count; index++) {

@@ -167,7 +167,7 @@ static bool modifiers_fit(const Target *target, const Format *format, const Inst
     }
     if (!modifiers)
         return true;
-    
+
     unsigned modified = slot_modified(slot);
     if (modified == MODIFIED_COUNT || modifiers & ~slot_modifiers(target, format, opcode, slot))
         return false;
@@ -253,7 +253,8 @@ static bool fit_encoding(const Target *target, Inst *inst, Encoding encoding) {
         !immediate_fits(format, inst) || !format_holds(target, format, inst))
         return false;
     complete_operands(target, inst);
-    return (!inst->control || controls_are_valid(target, inst)) && !inst_illegality(target, inst) && !inst_is_unwritable(target, inst);
+    return (!inst->control || controls_are_valid(target, inst)) && !inst_illegality(target, inst) &&
+           !inst_is_unwritable(target, inst);
 }
 
 static bool fit_dual(const Target *target, Inst *pair, Encoding encoding) {
@@ -267,7 +268,8 @@ static bool fit_dual(const Target *target, Inst *pair, Encoding encoding) {
             return false;
     }
     complete_operands(target, pair);
-    return !(target->family == GFX12_5 && inst_has(pair, IS_DOT)) && fit_literal(target, pair) && !inst_illegality(target, pair);
+    return !(target->family == GFX12_5 && inst_has(pair, IS_DOT)) && fit_literal(target, pair) &&
+           !inst_illegality(target, pair);
 }
 
 static bool fit_scalar_memory(const Target *target, Inst *inst) {
@@ -294,7 +296,7 @@ bool inst_fit(const Target *target, Inst *inst) {
     inst->spare = 0;
     if (inst->form & FORM_DUAL)
         return fit_dual(target, inst, ENCODING_DUAL) ||
- (formats[target->family][ENCODING_DUAL3] && fit_dual(target, inst, ENCODING_DUAL3));
+               (formats[target->family][ENCODING_DUAL3] && fit_dual(target, inst, ENCODING_DUAL3));
     if (!opcode_exists(target, (OpcodeId)inst->op))
         return false;
     const Opcode *opcode = inst_opcode(inst);

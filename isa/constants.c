@@ -45,18 +45,30 @@ unsigned inline_code(uint64_t bits, ValueType type, unsigned width) {
 static bool is_half(ValueType type) { return type >= TYPE_U16 && type <= TYPE_BF16; }
 static bool is_packed(ValueType type) { return type >= TYPE_PK_I16 && type <= TYPE_PK_F32; }
 
+static const Opcode *source_opcode(const Inst *inst, unsigned source) {
+    bool is_second = inst->form & FORM_DUAL && source >= inst_opcode(inst)->source_count;
+    return &opcodes[is_second ? inst->second_op : inst->op];
+}
+
+// Not for an image, none of whose sources can be a constant.
+static const Slot *source_slot(const Inst *inst, unsigned source) {
+    const Opcode *opcode = source_opcode(inst, source);
+    unsigned before =
+        inst->form & FORM_DUAL && source >= inst_opcode(inst)->source_count ? inst_opcode(inst)->source_count : 0;
+    return &opcode->slots[opcode->dest_count + source - before];
+}
+
 // TYPE_OTHER if no constant there has a certain meaning.
 static ValueType constant_type(const Inst *inst, unsigned source) {
     const Operand *operand = inst_source(inst, source);
-    bool is_second = inst->form & FORM_DUAL && source >= inst_opcode(inst)->source_count;
-    const Opcode *opcode = &opcodes[is_second ? inst->second_op : inst->op];
+    const Opcode *opcode = source_opcode(inst, source);
     ValueType type = (ValueType)operand->type;
     if (opcode->traits & OPAQUE_CONSTANTS)
         return TYPE_OTHER;
     if (operand->role == ROLE_OFFSET)
         return opcode->unit == UNIT_BUFFER ? TYPE_U32 : TYPE_OTHER;
     // Which bits op_sel and SDWA choose from a 16-bit constant differs between generations.
-    if (is_half(type) && (operand->modifiers & MODIFIER_HIGH || inst->form & FORM_SDWA))
+    if ((!is_packed(type) && operand->modifiers & MODIFIER_HIGH) || (is_half(type) && inst->form & FORM_SDWA))
         return TYPE_OTHER;
     if (type == TYPE_MASK)
         return TYPE_OTHER;
@@ -79,6 +91,11 @@ static bool inline_is_certain(const Target *target, unsigned code, ValueType typ
     if (type == TYPE_F16)
         return target->family >= GFX8;
     return type != TYPE_U16 && type != TYPE_I16 && type != TYPE_BF16 && type != TYPE_PK_BF16 && type != TYPE_PK_I16;
+}
+
+// A 32-bit source of an instruction on 16-bit values may get either form of a float.
+static bool takes_only_integers(const Inst *inst, unsigned source) {
+    return source_slot(inst, source)->sizing == SIZE_HALF_REGISTER;
 }
 
 static bool reads_only_low_half(const Operand *operand) {
@@ -119,6 +136,8 @@ bool source_constant(const Target *target, const Inst *inst, unsigned source, ui
         return true;
     }
     unsigned code = operand->kind == OPERAND_NONE ? CODE_ZERO : operand->reg;
+    if (code > CODE_LAST_INTEGER && takes_only_integers(inst, source))
+        return false;
     *bits = inline_bits(code, type) & UINT64_MAX >> (64 - type_width(type));
     // The high word of a packed f32 constant is not certain, unless it is 0 or nothing reads it.
     if (type == TYPE_PK_F32 && *bits) {
@@ -182,22 +201,16 @@ static bool set_immediate(Inst *inst, Operand *operand, uint32_t bits) {
     return true;
 }
 
-// What the source's slot takes. The slots of an image's sources all take registers only.
-static unsigned source_takes(const Inst *inst, unsigned source) {
-    const Opcode *opcode = inst_opcode(inst);
-    if (inst->form & FORM_DUAL && source >= opcode->source_count)
-        return opcodes[inst->second_op].slots[1 + source - opcode->source_count].takes;
-    return opcode->slots[opcode->dest_count + source].takes;
-}
-
 bool source_set_constant(const Target *target, Inst *inst, unsigned source, uint64_t bits) {
     Operand *operand = &inst->operands[inst->dest_count + source];
     ValueType type = constant_type(inst, source);
     if (type == TYPE_OTHER)
         return false;
-    unsigned takes = source_takes(inst, source);
+    unsigned takes = source_slot(inst, source)->takes;
     if (takes & TAKES_IMMEDIATE)
         return set_immediate(inst, operand, (uint32_t)bits);
+    if (takes_only_integers(inst, source) && inline_code(bits, type, 32) > CODE_LAST_INTEGER)
+        return false;
     if (takes & TAKES_INLINE &&
         (is_packed(type) ? set_packed_inline(target, operand, type, bits) : set_inline(target, operand, type, bits)))
         return true;

@@ -90,6 +90,8 @@ Place image_place(const Format *format, const Inst *inst, unsigned index) {
 }
 
 unsigned slot_bank(const Opcode *opcode, const Slot *slot, unsigned banks) {
+    if (opcode->syntax == SYNTAX_SCALES && !opcode->dest_count)
+        return 0;
     if (slot->field == FIELD_VDST || (slot->field == FIELD_DATA && opcode->unit == UNIT_BUFFER))
         return banks >> 6 & 3;
     if (slot->field == FIELD_SRC0 || slot->field == FIELD_ADDRESS)

@@ -194,8 +194,6 @@ static inline unsigned flat_no_base(const Target *target, Unit unit) {
     return unit == UNIT_FLAT ? 0 : 0x7f;
 }
 
-
-
 // Whether the slot's VGPR is one of two halves, which the top bit of a 32-bit encoding's field chooses.
 static inline bool slot_is_half(const Target *target, const Slot *slot) {
     return target->family >= GFX11 && (slot->sizing == SIZE_HALF || slot->sizing == SIZE_HALF_REGISTER);

@@ -8,7 +8,9 @@
 #define FLAG(name, at) .controls[CONTROL_##name] = {at, 1}
 #define NUMBER(name, high, low) .controls[CONTROL_##name] = BITS(high, low)
 
-#define PLACE(name, high, low, how, ...) .places[FIELD_##name] = {.mask = SPAN((high) % 64, (low) % 64), .bits = BITS(high, low), .coding = CODING_##how, .scale = __VA_ARGS__}
+#define PLACE(name, high, low, how, ...)                                                                               \
+    .places[FIELD_##name] = {                                                                                          \
+        .mask = SPAN((high) % 64, (low) % 64), .bits = BITS(high, low), .coding = CODING_##how, .scale = __VA_ARGS__}
 #define SOURCE(name, high, low) PLACE(name, high, low, PLAIN, 0)
 #define SGPRS(name, high, low, log_alignment) PLACE(name, high, low, PLAIN, log_alignment)
 #define VGPR(name, low) PLACE(name, (low) + 7, low, PLAIN, 0, REG_V0)
@@ -109,8 +111,8 @@ static const Format vop1_sdwa9 = {VOP1(CODE_SDWA, 0x1ff),
                                   .forbidden = BIT(16) | SPAN(58, 56) | BIT(63)};
 static const Format vop2_sdwa9 = {VOP2(CODE_SDWA, 0x1ff), SDWA9,      SDWA_DEST,
                                   NUMBER(OMOD, 47, 46),   SDWA9_SRC1, .spare = SDWA9_SPARE};
-static const Format vopc_sdwa9 = {VOPC(CODE_SDWA, 0x1ff), SDWA9, PLACE(SDST, 46, 40, SDWA_MASK, 0, .flag = 47), SDWA9_SRC1,
-                                  .spare = SDWA9_SPARE | SPAN(47, 40)};
+static const Format vopc_sdwa9 = {VOPC(CODE_SDWA, 0x1ff), SDWA9, PLACE(SDST, 46, 40, SDWA_MASK, 0, .flag = 47),
+                                  SDWA9_SRC1, .spare = SDWA9_SPARE | SPAN(47, 40)};
 
 #define LONG(prefix, low, code, code_mask)                                                                             \
     .match = (uint64_t)(prefix) << (low) | (uint64_t)(code) << 32,                                                     \
@@ -164,9 +166,9 @@ static const Format vop3p_dpp8 = {VOP3P(DPP8_CODE, 0x1fc), THIRD_WORD, DPP8_CONT
 
 #define MFMA(at, how)                                                                                                  \
     PLACE(VDST, (at) + 7, at, how, 0, REG_V0, (at) + 15),                                                              \
-        PLACE(SRC0, (at) + 40, (at) + 32, BANKED, 0, .flag = (at) + 59),                                                  \
-        PLACE(SRC1, (at) + 49, (at) + 41, BANKED, 0, .flag = (at) + 60),                                                  \
-        PLACE(SRC2, (at) + 58, (at) + 50, how, 0, .flag = (at) + 15), NUMBER(CBSZ, (at) + 10, (at) + 8),                  \
+        PLACE(SRC0, (at) + 40, (at) + 32, BANKED, 0, .flag = (at) + 59),                                               \
+        PLACE(SRC1, (at) + 49, (at) + 41, BANKED, 0, .flag = (at) + 60),                                               \
+        PLACE(SRC2, (at) + 58, (at) + 50, how, 0, .flag = (at) + 15), NUMBER(CBSZ, (at) + 10, (at) + 8),               \
         NUMBER(ABID, (at) + 14, (at) + 11), NUMBER(BLGP, (at) + 63, (at) + 61)
 
 static const Format mfma_gfx908 = {
@@ -353,7 +355,8 @@ static const Format typed_gfx11 = {TYPED(VGPR_ONLY), .opcode = BITS(18, 15), BUF
 
 static const Format flat_gfx7 = {FLAT(VGPR_ONLY), FLAG(GLC, 16), FLAG(SLC, 17), .spare = FLAT_SPARE | BIT(25),
                                  .forbidden = SPAN(15, 0) | SPAN(55, 48)};
-static const Format flat_gfx9 = {FLAT9(VGPR_ONLY, 12), FLAG(LDS, 13), .forbidden = BIT(55), .spare = FLAT_SPARE | BIT(25)};
+static const Format flat_gfx9 = {FLAT9(VGPR_ONLY, 12), FLAG(LDS, 13), .forbidden = BIT(55),
+                                 .spare = FLAT_SPARE | BIT(25)};
 static const Format flat_gfx90a = {FLAT9(BANKED, 12), FLAG(LDS, 13), FLAG(SCC, 25), .spare = FLAT_SPARE | BIT(55)};
 static const Format flat_gfx942 = {FLAT9(BANKED, 12), FLAG(VECTOR_ADDRESS, 13), FLAG(SCC, 25),
                                    .spare = FLAT_SPARE | BIT(55)};

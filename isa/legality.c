@@ -71,7 +71,8 @@ static const char *register_illegality(const Target *target, const Inst *inst, c
     if (inst_unit(inst) == UNIT_SMEM && operand->role == ROLE_DATA &&
         (reg_is_exec(operand->reg) || operand->reg == REG_M0))
         return "scalar memory cannot load or store EXEC or M0";
-    if (inst->form & FORM_SCALAR_BASE && reg_is_exec(operand->reg) && (operand->count == 2 || operand->reg == REG_EXEC_HI))
+    if (inst->form & FORM_SCALAR_BASE && reg_is_exec(operand->reg) &&
+        (operand->count == 2 || operand->reg == REG_EXEC_HI))
         return "EXEC cannot be an address";
     return NULL;
 }
@@ -140,7 +141,8 @@ static unsigned constant_bus_uses(const Target *target, const Inst *inst) {
             continue;
         values[uses] = inst->operands[index];
         // VCC that no field names is not taken for the same value as vcc_lo.
-        if (values[uses].type == TYPE_MASK && (values[uses].access & ACCESS_IMPLICIT || inst_format(target, inst)->is_short))
+        if (values[uses].type == TYPE_MASK &&
+            (values[uses].access & ACCESS_IMPLICIT || inst_format(target, inst)->is_short))
             values[uses].count = 2;
         unsigned first = 0;
         while (!same_value(&values[first], &values[uses]))
@@ -175,15 +177,18 @@ static bool scales_its_operand(const Inst *inst) {
 static bool accumulates_into_part(const Inst *inst) {
     const Operand *result = &inst->operands[0];
     const Operand *addend = inst_source(inst, 2);
-    return !inst_has(inst, IS_SPARSE) && result->count > 4 && addend->reg != result->reg && operand_overlaps(addend, result->reg, result->count);
+    return !inst_has(inst, IS_SPARSE) && result->count > 4 && addend->reg != result->reg &&
+           operand_overlaps(addend, result->reg, result->count);
 }
 
 // gfx12.5 reads one word of a scalar source for both halves.
 static bool reads_high_scalar_word(const Inst *inst) {
     for (unsigned index = 0; index < inst->source_count; index++) {
         const Operand *source = inst_source(inst, index);
-        bool is_scalar = source->kind == OPERAND_SPECIAL || (source->kind == OPERAND_REGISTER && !reg_is_vector(source->reg));
-        if (is_scalar && source->type == TYPE_PK_F32 && (source->modifiers & (MODIFIER_HIGH | MODIFIER_HIGH_FROM_LOW)) != MODIFIER_HIGH_FROM_LOW)
+        bool is_scalar =
+            source->kind == OPERAND_SPECIAL || (source->kind == OPERAND_REGISTER && !reg_is_vector(source->reg));
+        if (is_scalar && source->type == TYPE_PK_F32 &&
+            (source->modifiers & (MODIFIER_HIGH | MODIFIER_HIGH_FROM_LOW)) != MODIFIER_HIGH_FROM_LOW)
             return true;
     }
     return false;
@@ -195,7 +200,9 @@ static const char *dpp_illegality(const Target *target, const Inst *inst) {
         return NULL;
     if (!(target->processor->features & FEATURE_DOUBLE_DPP))
         return inst_source(inst, 0)->count > 1 ? "this target has no DPP on 64-bit values" : NULL;
-    return inst_control(target, inst, CONTROL_DPP) >> 4 == one_lane_of_each_row ? NULL : "DPP can only broadcast 64-bit values";
+    return inst_control(target, inst, CONTROL_DPP) >> 4 == one_lane_of_each_row
+               ? NULL
+               : "DPP can only broadcast 64-bit values";
 }
 
 static const char *valu_illegality(const Target *target, const Inst *inst) {
@@ -210,8 +217,8 @@ static const char *valu_illegality(const Target *target, const Inst *inst) {
         return "its result and its addend must be the same registers or apart";
     if (target->family == GFX12_5 && inst_opcode(inst)->space == SPACE_VOP3P && reads_high_scalar_word(inst))
         return "a packed f32 instruction can read only the low word of a scalar source";
-    if (inst->form & FORM_SDWA && inst_source(inst, inst->source_count - 1U)->access & ACCESS_TIED && target->family == GFX8 &&
-        inst_control(target, inst, CONTROL_DST_SEL) != SDWA_WHOLE_WORD)
+    if (inst->form & FORM_SDWA && inst_source(inst, inst->source_count - 1U)->access & ACCESS_TIED &&
+        target->family == GFX8 && inst_control(target, inst, CONTROL_DST_SEL) != SDWA_WHOLE_WORD)
         return "it can only accumulate into a whole register";
     return inst->form & FORM_DPP ? dpp_illegality(target, inst) : NULL;
 }
@@ -260,7 +267,8 @@ static bool is_unwritable_operand(const Target *target, const Inst *inst, unsign
         return class == TAKES_SGPR && slot->type != TYPE_MASK && (operand->reg == REG_M0 || reg_is_exec(operand->reg));
     if (class != TAKES_VGPR && inst->form & FORM_DPP && (slot->field == FIELD_SRC1 || opcode->space == SPACE_VOP3P))
         return true;
-    if (class == TAKES_LITERAL && slot->sizing == SIZE_HALF_REGISTER && target->family >= GFX11 && inst->literal > 0x3ff)
+    if (class == TAKES_LITERAL && slot->sizing == SIZE_HALF_REGISTER && target->family >= GFX11 &&
+        inst->literal > 0x3ff)
         return true;
     if (operand->modifiers & MODIFIER_HIGH && target->family >= GFX12 && inst_format(target, inst)->is_short)
         return true;
@@ -268,7 +276,8 @@ static bool is_unwritable_operand(const Target *target, const Inst *inst, unsign
         return class == TAKES_LITERAL && opcode_widens_bytes(opcode);
     if (opcode_widens_bytes(opcode) || (class == TAKES_LITERAL && operand->count == 2))
         return true;
-    if (operand->modifiers & (MODIFIER_HIGH | MODIFIER_HIGH_FROM_LOW) && (opcode->traits & IS_DOT || opcode->syntax == SYNTAX_RESULT_BYTE))
+    if (operand->modifiers & (MODIFIER_HIGH | MODIFIER_HIGH_FROM_LOW) &&
+        (opcode->traits & IS_DOT || opcode->syntax == SYNTAX_RESULT_BYTE))
         return true;
     return operand->modifiers & (MODIFIER_NEG | MODIFIER_NEG_HIGH) && opcode->space == SPACE_VOP3P && !slot->signs;
 }

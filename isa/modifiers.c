@@ -35,19 +35,22 @@ bool opcode_has_wide_operand(const Opcode *opcode) {
 static bool has_double_dpp(const Target *target, const Opcode *opcode, const Format *format) {
     if (target->family < GFX10_1)
         return true;
-    return target->processor->features & FEATURE_DOUBLE_DPP && opcode->traits & DOUBLE_DPP && format->controls[CONTROL_DPP].width;
+    return target->processor->features & FEATURE_DOUBLE_DPP && opcode->traits & DOUBLE_DPP &&
+           format->controls[CONTROL_DPP].width;
 }
 
 static bool has_dpp(const Target *target, const Opcode *opcode, const Format *format) {
     if (opcode->space == SPACE_VOP3P)
         return opcode->traits & PACKED_DPP;
-    if (opcode->traits & NO_DPP || (opcode->traits & INDEXES_VGPRS && target->family < GFX10_1) || (target->family >= GFX11 && (!opcode->source_count || opcode == &opcodes[OP_v_pk_fmac_f16])))
+    if (opcode->traits & NO_DPP || (opcode->traits & INDEXES_VGPRS && target->family < GFX10_1) ||
+        (target->family >= GFX11 && (!opcode->source_count || opcode == &opcodes[OP_v_pk_fmac_f16])))
         return false;
     return !opcode_has_wide_operand(opcode) || has_double_dpp(target, opcode, format);
 }
 
 static bool has_sdwa(const Target *target, const Opcode *opcode) {
-    bool accumulates = opcode->source_count == 3 && opcode->slots[3].access & ACCESS_TIED && !(opcode == &opcodes[OP_v_pk_fmac_f16] && target->family < GFX10_1);
+    bool accumulates = opcode->source_count == 3 && opcode->slots[3].access & ACCESS_TIED &&
+                       !(opcode == &opcodes[OP_v_pk_fmac_f16] && target->family < GFX10_1);
     if (opcode->traits & NO_DPP || !opcode->source_count || (accumulates && target->family > GFX8))
         return false;
     if (opcode->traits & INDEXES_VGPRS && target->family < GFX10_1)
@@ -82,7 +85,8 @@ unsigned slot_modifiers(const Target *target, const Format *format, const Opcode
     }
     if (slot->access & (ACCESS_WRITE | ACCESS_TIED))
         return MODIFIER_HIGH;
-    if (slot->signs || (slot_is_half(target, slot) && slot->sizing == SIZE_HALF_REGISTER && opcode->slots[0].type == TYPE_MASK))
+    if (slot->signs ||
+        (slot_is_half(target, slot) && slot->sizing == SIZE_HALF_REGISTER && opcode->slots[0].type == TYPE_MASK))
         return MODIFIER_NEG | MODIFIER_ABS | MODIFIER_HIGH;
     return format->form & FORM_SDWA ? MODIFIER_SEXT : MODIFIER_HIGH;
 }
@@ -108,7 +112,8 @@ static bool has_clamp(const Target *target, const Opcode *opcode) {
 }
 
 static bool sdwa_is_valid(const Target *target, const Inst *inst) {
-    if (opcode_widens_bytes(inst_opcode(inst)) && (inst_control(target, inst, CONTROL_DST_SEL) != SDWA_WHOLE_WORD || inst_control(target, inst, CONTROL_DST_UNUSED)))
+    if (opcode_widens_bytes(inst_opcode(inst)) && (inst_control(target, inst, CONTROL_DST_SEL) != SDWA_WHOLE_WORD ||
+                                                   inst_control(target, inst, CONTROL_DST_UNUSED)))
         return false;
     unsigned type = inst_opcode(inst)->slots[0].type;
     bool is_float = type == TYPE_F16 || type == TYPE_F32 || type == TYPE_BF16 || type == TYPE_PK_F16;
@@ -148,7 +153,7 @@ static bool alu_controls_are_valid(const Target *target, const Format *format, c
         return false;
     if (format->controls[CONTROL_DPP].width && !dpp_control_is_valid(target, inst_control(target, inst, CONTROL_DPP)))
         return false;
-    
+
     if (opcode->traits & (IS_MFMA | IS_WMMA) && !matrix_controls_are_valid(target, inst))
         return false;
     if (inst_control(target, inst, CONTROL_CLAMP) && !has_clamp(target, opcode))
@@ -167,8 +172,8 @@ static bool fills_lds_validly(const Target *target, const Inst *inst) {
 }
 
 static bool image_controls_are_valid(const Target *target, const Inst *inst) {
-    static const Control not_for_rays[] = {CONTROL_DIM, CONTROL_GLC, CONTROL_SLC, CONTROL_DLC, CONTROL_TFE, CONTROL_LWE,
-                                           CONTROL_NV, CONTROL_SCOPE, CONTROL_TEMPORAL_HINT, CONTROL_D16};
+    static const Control not_for_rays[] = {CONTROL_DIM, CONTROL_GLC, CONTROL_SLC,   CONTROL_DLC,           CONTROL_TFE,
+                                           CONTROL_LWE, CONTROL_NV,  CONTROL_SCOPE, CONTROL_TEMPORAL_HINT, CONTROL_D16};
     const Opcode *opcode = inst_opcode(inst);
     unsigned channels = inst_control(target, inst, CONTROL_DMASK);
     unsigned values = opcode->slots[0].count;
@@ -193,21 +198,25 @@ static bool probe_is_valid(const Target *target, const Inst *inst) {
 static bool memory_controls_are_valid(const Target *target, const Inst *inst) {
     const Opcode *opcode = inst_opcode(inst);
     if (opcode->unit == UNIT_DS)
-        return inst->form & FORM_GDS ? opcode->traits & ONLY_GDS || (!(opcode->traits & NO_GDS) && !target_in(target, FROM(GFX90A) & UP_TO(GFX950))) : !(opcode->traits & ONLY_GDS);
+        return inst->form & FORM_GDS ? opcode->traits & ONLY_GDS || (!(opcode->traits & NO_GDS) &&
+                                                                     !target_in(target, FROM(GFX90A) & UP_TO(GFX950)))
+                                     : !(opcode->traits & ONLY_GDS);
     if (opcode->unit == UNIT_IMAGE)
         return image_controls_are_valid(target, inst);
     if (opcode->unit == UNIT_SMEM && opcode->traits & IS_CACHE_CONTROL && opcode->source_count)
         return probe_is_valid(target, inst);
-    
+
     if (opcode->traits & IS_FLOAT_ATOMIC && target->family == GFX908 && inst->dest_count)
         return false;
     if (opcode->traits & IS_FLOAT_ATOMIC && target->family == GFX90A && inst_control(target, inst, CONTROL_SCC))
         return false;
     if (opcode->unit == UNIT_SMEM && !opcode->source_count)
         return target->family >= GFX10_1 || inst->encoding == ENCODING_SMEM_REGISTER;
-    if (opcode->unit == UNIT_BUFFER && opcode->traits & RETURNS_ON_REQUEST && target->family < GFX11 && inst_control(target, inst, CONTROL_DLC))
+    if (opcode->unit == UNIT_BUFFER && opcode->traits & RETURNS_ON_REQUEST && target->family < GFX11 &&
+        inst_control(target, inst, CONTROL_DLC))
         return false;
-    if (inst_control(target, inst, CONTROL_LDS) ? !fills_lds_validly(target, inst) : inst->op == OP_buffer_store_lds_dword)
+    if (inst_control(target, inst, CONTROL_LDS) ? !fills_lds_validly(target, inst)
+                                                : inst->op == OP_buffer_store_lds_dword)
         return false;
     bool has_vector_offset = inst_control(target, inst, CONTROL_OFFEN) || inst_control(target, inst, CONTROL_IDXEN);
     if (has_vector_offset && (opcode->source_count < 3 || inst_control(target, inst, CONTROL_ADDR64)))

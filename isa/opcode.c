@@ -11,7 +11,7 @@ const Opcode opcodes[OP_COUNT] = {
     [OP_##id] = {.name = #id,                                                                                          \
                  .space = SPACE_##in_space,                                                                            \
                  .unit = UNIT_##in_unit,                                                                               \
-                 .traits = (with_traits) | (OBEYS_EXEC(UNIT_##in_unit, with_traits) ? READS_EXEC : 0),                                                                              \
+                 .traits = (with_traits) | (OBEYS_EXEC(UNIT_##in_unit, with_traits) ? READS_EXEC : 0),                 \
                  .numbers = {n6, n8, n10, n11, n12},                                                                   \
                  .sets = (in_sets) & (SETS_IF(n6, UP_TO(GFX7)) | SETS_IF(n8, FROM(GFX8) & UP_TO(GFX950)) |             \
                                       SETS_IF(n10, FROM(GFX1010) & UP_TO(GFX1030)) |                                   \

@@ -1,7 +1,9 @@
 #include "isa/operands.h"
 
 _Static_assert(sizeof(Slot) == sizeof(Operand) && offsetof(Slot, type) == offsetof(Operand, type) &&
-    offsetof(Slot, access) == offsetof(Operand, access) && offsetof(Slot, role) == offsetof(Operand, role), "see slot_operand");
+                   offsetof(Slot, access) == offsetof(Operand, access) &&
+                   offsetof(Slot, role) == offsetof(Operand, role),
+               "see slot_operand");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "instructions are read as the host's integers");
 
 static bool control(const Format *format, const Inst *inst, Control field) {

@@ -27,7 +27,8 @@ static inline Operand slot_operand(const Slot *slot, OperandKind kind, unsigned 
 
 // Writes the operand in any case, and counts it if it has an access: that is faster than asking first. The trait for
 // writing a register follows the one for reading it, as ACCESS_WRITE follows ACCESS_READ.
-static inline Operand *add_implicit(Operand *next, unsigned reg, unsigned count, ValueType type, uint64_t traits, uint64_t reads) {
+static inline Operand *add_implicit(Operand *next, unsigned reg, unsigned count, ValueType type, uint64_t traits,
+                                    uint64_t reads) {
     uint64_t access = traits / reads;
     *next = slot_operand(&(const Slot){.type = (uint8_t)type, .access = ACCESS_IMPLICIT}, OPERAND_REGISTER, reg, count);
     next->access |= (uint8_t)access;

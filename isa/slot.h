@@ -44,7 +44,7 @@ typedef enum Takes {
 typedef enum Sizing {
     SIZE_FIXED,
     SIZE_VECTOR,        // fixed, and only VGPRs will do
-    SIZE_HALF, // fixed; from gfx11 on it names half of a VGPR
+    SIZE_HALF,          // fixed; from gfx11 on it names half of a VGPR
     SIZE_HALF_REGISTER, // the same, although its constants have 32 bits
     SIZE_WAVE,
     SIZE_HALVED,   // half as many in RDNA's wave64
@@ -73,7 +73,14 @@ typedef struct Slot {
 enum { MAX_SLOTS = 6 };
 
 // The parts of an image address.
-enum { WITH_COORDINATES = 1, WITH_LEVEL = 2, WITH_GRADIENTS = 4, WITH_SHORT_GRADIENTS = 8, GATHERS = 16, WITHOUT_D16 = 32 };
+enum {
+    WITH_COORDINATES = 1,
+    WITH_LEVEL = 2,
+    WITH_GRADIENTS = 4,
+    WITH_SHORT_GRADIENTS = 8,
+    GATHERS = 16,
+    WITHOUT_D16 = 32
+};
 
 // Opcode numbers are unique within a space. Each space starts where the one before it ends.
 typedef enum Space {

@@ -92,17 +92,22 @@ typedef struct Processor {
 typedef struct Target {
     const Processor *processor;
     Family family;
-    uint8_t wave_size;      // 32 or 64
-    bool xnack;             // may be on
-    bool sramecc;           // may be on
-    bool lacks_long_windows; // no function that this code can call or be called by has a matrix or LDS-direct instruction
+    uint8_t wave_size;       // 32 or 64
+    bool xnack;              // may be on
+    bool sramecc;            // may be on
+    bool lacks_long_windows; // no function that this code can call or be called by has a matrix or LDS-direct
+                             // instruction
 } Target;
 
 static inline bool target_in(const Target *target, uint32_t sets) { return sets >> target->processor->set & 1; }
 
 static inline Generation target_generation(const Target *target) {
-    Family family = target->family;
-    return (Generation)((family >= GFX8) + (family >= GFX10_1) + (family >= GFX11) + (family >= GFX12));
+    static const uint8_t generations[FAMILY_COUNT] = {
+        [GFX6] = GENERATION_6,     [GFX7] = GENERATION_6,     [GFX8] = GENERATION_8,   [GFX9] = GENERATION_8,
+        [GFX908] = GENERATION_8,   [GFX90A] = GENERATION_8,   [GFX942] = GENERATION_8, [GFX950] = GENERATION_8,
+        [GFX10_1] = GENERATION_10, [GFX10_3] = GENERATION_10, [GFX11] = GENERATION_11, [GFX11_5] = GENERATION_11,
+        [GFX12] = GENERATION_12,   [GFX12_5] = GENERATION_12};
+    return (Generation)generations[target->family];
 }
 
 // Each is NULL if there is no such processor.

@@ -21,7 +21,7 @@ typedef struct Trial {
 } Trial;
 
 static void report(Trial *trial, const char *what, const char *text, const char *detail) {
-    if (trial->faults++ < (getenv("X") ? 1000000 : 40))
+    if (trial->faults++ < 40)
         printf("%s wave%u: %s: %s: %s\n", trial->target->processor->name, trial->target->wave_size, what, text, detail);
 }
 
@@ -35,17 +35,51 @@ static bool assembles_to_itself(Trial *trial, const Inst *inst, char text[MAX_IN
 }
 
 static void change_operand(Trial *trial, Inst *inst) {
-    static const uint16_t registers[] = {0, 1, 4, 8, 101, 102, 104, REG_VCC, REG_VCC_HI, REG_TTMP0, REG_M0, REG_EXEC,
-        REG_EXEC_HI, REG_FLAT_SCRATCH, REG_V0, REG_V0 + 1, REG_V0 + 127, REG_V0 + 128, REG_V0 + 255, REG_A0 + 2};
-    static const uint64_t values[] = {0, 1, 64, 65, UINT64_MAX, 0xffff, 0x3c00, 0x3c003c00, 0x10001, 0x3f800000, 0x3e22f983,
-        0x3f8000003f800000, 0x3ff0000000000000, 0x4059000000000000, 0x12345678, 0x80000000, 0x123456789};
+    static const uint16_t registers[] = {0,
+                                         1,
+                                         4,
+                                         8,
+                                         101,
+                                         102,
+                                         104,
+                                         REG_VCC,
+                                         REG_VCC_HI,
+                                         REG_TTMP0,
+                                         REG_M0,
+                                         REG_EXEC,
+                                         REG_EXEC_HI,
+                                         REG_FLAT_SCRATCH,
+                                         REG_V0,
+                                         REG_V0 + 1,
+                                         REG_V0 + 127,
+                                         REG_V0 + 128,
+                                         REG_V0 + 255,
+                                         REG_A0 + 2};
+    static const uint64_t values[] = {0,
+                                      1,
+                                      64,
+                                      65,
+                                      UINT64_MAX,
+                                      0xffff,
+                                      0x3c00,
+                                      0x3c003c00,
+                                      0x10001,
+                                      0x3f800000,
+                                      0x3e22f983,
+                                      0x3f8000003f800000,
+                                      0x3ff0000000000000,
+                                      0x4059000000000000,
+                                      0x12345678,
+                                      0x80000000,
+                                      0x123456789};
     static const uint16_t specials[] = {CODE_SHARED_BASE, CODE_VCCZ, CODE_SCC};
     unsigned index = next_random(&trial->random) % (inst->dest_count + inst->source_count);
     unsigned choice = next_random(&trial->random);
     Operand *operand = &inst->operands[index];
     bool is_source = index >= inst->dest_count;
     if (choice % 16 < 6 && is_source) {
-        source_set_constant(trial->target, inst, index - inst->dest_count, values[choice / 16 % (sizeof values / sizeof *values)]);
+        source_set_constant(trial->target, inst, index - inst->dest_count,
+                            values[choice / 16 % (sizeof values / sizeof *values)]);
     } else if (choice % 16 == 6 && is_source) {
         operand->kind = OPERAND_SPECIAL;
         operand->reg = specials[choice / 16 % 3];
@@ -75,19 +109,22 @@ static void try_changes(Trial *trial, const Inst *sample) {
 
 // LLVM's compiler keeps to these instructions' rules, but its assembler does not ask.
 static bool is_unchecked_by_llvm(const Target *target, const Inst *inst) {
-    return inst_has(inst, IS_DIV_SCALE | IS_MFMA | IS_WMMA) || (target->family == GFX12_5 && inst_meaning(inst) == MEANS_SHIFT_RIGHT);
+    return inst_has(inst, IS_DIV_SCALE | IS_MFMA | IS_WMMA) ||
+           (target->family == GFX12_5 && inst_meaning(inst) == MEANS_SHIFT_RIGHT);
 }
 
 // The reverse: where the bits can say it and we call it illegal, LLVM must refuse it.
 static void try_illegal_codes(Trial *trial, const Inst *sample) {
     static const uint8_t codes[] = {0, 2, 4, REG_VCC, REG_EXEC, CODE_ZERO, CODE_HALF, CODE_SCC, CODE_LITERAL};
-    if (inst_unit(sample) != UNIT_VALU || !sample->source_count || sample->form & FORM_DUAL || is_unchecked_by_llvm(trial->target, sample))
+    if (inst_unit(sample) != UNIT_VALU || !sample->source_count || sample->form & FORM_DUAL ||
+        is_unchecked_by_llvm(trial->target, sample))
         return;
     Inst inst = *sample;
     for (unsigned index = inst.dest_count; index < inst.dest_count + inst.source_count; index++) {
         unsigned choice = next_random(&trial->random);
         if (choice % 2 && !(inst.operands[index].access & ACCESS_TIED))
-            inst.operands[index] = (Operand){.kind = OPERAND_INLINE, .reg = codes[choice / 2 % sizeof codes], .count = 1};
+            inst.operands[index] =
+                (Operand){.kind = OPERAND_INLINE, .reg = codes[choice / 2 % sizeof codes], .count = 1};
     }
     uint8_t bytes[WITNESS_BYTES];
     memset(bytes, 0x12, sizeof bytes);
@@ -108,7 +145,8 @@ static bool is_long_without_operands(const Inst *inst) {
 static void try_sample(Trial *trial, const Inst *sample) {
     char text[MAX_INST_TEXT];
     Assembly assembly;
-    if (trial->target->family < GFX8 && !is_long_without_operands(sample) && !inst_illegality(trial->target, sample) && !assembles_to_itself(trial, sample, text, &assembly))
+    if (trial->target->family < GFX8 && !is_long_without_operands(sample) && !inst_illegality(trial->target, sample) &&
+        !assembles_to_itself(trial, sample, text, &assembly))
         report(trial, "is a sample", text, assembly.size ? "other bytes" : assembly.complaint);
     for (unsigned round = 0; round < trial->rounds; round++) {
         try_changes(trial, sample);
@@ -131,8 +169,7 @@ static void what_fits_assembles_to_the_same_bytes(void **state) {
     Target targets[64];
     size_t count = distinct_targets(targets);
     for (size_t index = 0; index < count; index++) {
-        if (getenv("SWEEP_TARGET") && !strstr(getenv("SWEEP_TARGET"), targets[index].processor->name))
-            continue;
+
         trial.target = &targets[index];
         trial.witness = witness_open(trial.target->processor->name, trial.target->wave_size);
         for_each_sample(trial.target, &trial, try_sample);
@@ -173,7 +210,7 @@ static void gfx6_and_gfx7_lack_no_opcode(void **state) {
     assert_true(trial.tried > 1000);
 }
 
-int main(void) {setlinebuf(stdout);
+int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_fits_assembles_to_the_same_bytes),
         cmocka_unit_test(gfx6_and_gfx7_lack_no_opcode),

@@ -1,83 +1,40 @@
-static bool llvm_contradicts_itself(const Hearing *hearing) {
-    if (!hearing->theirs.size)
-        return false;
-    if (strstr(hearing->theirs.text, "/*"))
-        return true;
-    
-    Assembly again;
-    witness_assemble(hearing->witness, hearing->theirs.text, &again);
-    return again.size != hearing->theirs.size || memcmp(again.bytes, hearing->word.bytes, again.size) != 0;
-}
+// Where the decoder differs from LLVM's disassembler on purpose. docs/targets.md gives the reasons.
+#ifndef TESTS_LLVM_DIFFERENCES_H
+#define TESTS_LLVM_DIFFERENCES_H
 
-static bool is_illegal(const Hearing *hearing) {
-    return hearing->accepted && hearing->theirs.size != hearing->inst.size && inst_illegality(hearing->target, &hearing->inst);
-}
+#include "decode/print.h"
+#include "tests/llvm/witness.h"
 
-static bool explained(const Hearing *hearing);
+typedef struct Word {
+    uint8_t bytes[WITNESS_BYTES];
+} Word;
 
-// Without them, it is an instruction like any other.
-static bool has_unused_bits(const Hearing *hearing) {
-    if (!hearing->accepted || hearing->theirs.size == hearing->inst.size)
-        return false;
-    Hearing usual = *hearing;
-    const Opcode *opcode = inst_opcode(&usual.inst);
-    usual.inst.spare = 0;
-    if (opcode->unit > UNIT_VALU && !opcode->source_count)
-        usual.inst.control = 0;
-    if (opcode->space == SPACE_VALU && !opcode_has_op_sel(usual.target, opcode) && !inst_format(usual.target, &usual.inst)->is_short)
-        for (unsigned index = 0; index < usual.inst.operand_count; index++)
-            usual.inst.operands[index].modifiers &= (uint8_t)~MODIFIER_HIGH;
-    encode_inst(usual.target, &usual.inst, usual.word.bytes);
-    if (memcmp(&usual.word, &hearing->word, sizeof usual.word) == 0)
-        return false;
-    hear(&usual);
-    return agree(&usual) || explained(&usual);
-}
+// What the two decoders say of one word.
+typedef struct Hearing {
+    const Target *target;
+    Witness *witness;
+    Word word;
+    Testimony theirs;
+    bool accepted;
+    Inst inst;
+    char text[MAX_INST_TEXT];
+} Hearing;
 
-static bool has_modifier_of_another_family(const Hearing *hearing) {
-    return hearing->accepted && !hearing->theirs.size && !inst_is_plain(&hearing->inst) &&
-           text_matches(inst_opcode(&hearing->inst)->name, "^v_(align|cvt_f32_bf16|(cvt|dot4)\\w*_[fb][pf]8)");
-}
+// Asks both about `word`.
+void hear(Hearing *hearing);
 
-static bool has_undefined_matrix_format(const Hearing *hearing) {
-    return !hearing->accepted && text_matches(hearing->theirs.text, "ld_scale|f8f6f4.* (cbsz|blgp):[5-7]");
-}
+// On validity, length and text.
+bool agree(const Hearing *hearing);
 
-static bool is_impossible_image(const Hearing *hearing) {
-    const char *text = hearing->accepted ? hearing->text : hearing->theirs.text;
-    return hearing->accepted != (hearing->theirs.size != 0) && text_matches(text, "^image_((sample|gather4).*MSAA|atomic.* tfe)");
-}
-
-static bool uses_gfx12_halves(const Hearing *hearing) {
-    const Inst *inst = &hearing->inst;
-    if (!hearing->accepted || hearing->theirs.size || hearing->target->family < GFX12)
-        return false;
-    return inst->op == OP_v_mov_b16 || inst->op == OP_v_swap_b16 || strstr(hearing->text, ".h");
-}
-
-static bool writes_no_register(const Hearing *hearing) {
-    const char *first = strchr(hearing->theirs.text, ' ');
-    bool status_is_past_the_end = strstr(hearing->theirs.text, " lwe") && strstr(hearing->theirs.text, "255");
-    return !hearing->accepted && first && (strncmp(first, " src_", 5) == 0 || status_is_past_the_end);
-}
-
-static const struct {
+typedef struct Difference {
     const char *name;
     bool (*applies)(const Hearing *hearing);
-} differences[] = {
-    {"LLVM prints text that it does not assemble to the same bytes", llvm_contradicts_itself},
-    {"we decode an instruction in order to call it illegal", is_illegal},
-    {"fields without a use are not as LLVM writes them", has_unused_bits},
-    {"a modifier that the opcode has on another family", has_modifier_of_another_family},
-    {"a scaled multiplication with an undefined field", has_undefined_matrix_format},
-    {"a destination that is no register", writes_no_register},
-    {"sampling a multisampled image, or TFE on an image atomic", is_impossible_image},
-    {"halves of registers on gfx12", uses_gfx12_halves},
-};
+} Difference;
 
-static bool explained(const Hearing *hearing) {
-    for (unsigned index = 0; index < sizeof differences / sizeof *differences; index++)
-        if (differences[index].applies(hearing))
-            return true;
-    return false;
-}
+enum { DIFFERENCE_COUNT = 8 };
+extern const Difference differences[DIFFERENCE_COUNT];
+
+// The first that explains a disagreement, or DIFFERENCE_COUNT.
+unsigned find_difference(const Hearing *hearing);
+
+#endif

@@ -10,13 +10,16 @@ $(BUILD)/obj/tests/llvm/witness.o: tests/llvm/witness.cpp tests/llvm/witness.h |
 $(LLVM_TESTS:%=$(BUILD)/tests/llvm/%_test): $(BUILD)/tests/llvm/%: $(BUILD)/obj/tests/llvm/%.o \
     $(BUILD)/obj/tests/llvm/witness.o $(SUPPORT) $(CORE)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $$($(LLVM_CONFIG) --ldflags --libs) -lstdc++ $(LIBS) -lcmocka -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(SUPPORT) $(CORE) \
+	    $$($(LLVM_CONFIG) --ldflags --libs) -lstdc++ $(LIBS) -lcmocka -o $@
+
+$(BUILD)/tests/llvm/sweep_test: $(BUILD)/obj/tests/llvm/differences.o
 
 $(LLVM_TESTS:%=run-%): run-%: $(BUILD)/tests/llvm/%_test
 	$<
 
-sweep: $(BUILD)/tests/llvm/sweep_test
-	SWEEP_EVERYTHING=1 $<
+sweep: $(BUILD)/tests/llvm/sweep_test $(BUILD)/tests/llvm/assembler_test
+	set -e; for each in $^; do SWEEP_EVERYTHING=1 $$each; done
 
 test: $(LLVM_TESTS:%=run-%)
 

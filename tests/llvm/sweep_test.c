@@ -1,5 +1,5 @@
 // The decoder, the encoder and the printer against LLVM's disassembler: every opcode in every encoding with its bits
-// varied, every number that is no opcode, and random words. docs/targets.md gives the reason for each difference.
+// varied, every number that is no opcode, and random words.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,42 +9,9 @@
 #include "encode/encode.h"
 #include "isa/build.h"
 #include "isa/operands.h"
-#include "tests/llvm/witness.h"
+#include "tests/llvm/differences.h"
 #include "tests/support/samples.h"
 #include "tests/support/support.h"
-
-typedef struct Word {
-    uint8_t bytes[WITNESS_BYTES];
-} Word;
-
-// What the two decoders say of one word.
-typedef struct Hearing {
-    const Target *target;
-    Witness *witness;
-    Word word;
-    Testimony theirs;
-    bool accepted;
-    Inst inst;
-    char text[MAX_INST_TEXT];
-} Hearing;
-
-static void hear(Hearing *hearing) {
-    witness_decode(hearing->witness, hearing->word.bytes, &hearing->theirs);
-    hearing->accepted = decode_inst(hearing->target, hearing->word.bytes, WITNESS_BYTES, &hearing->inst) == DECODE_OK;
-    hearing->text[0] = '\0';
-    if (hearing->accepted)
-        print_inst(hearing->target, &hearing->inst, NULL, hearing->text);
-}
-
-static bool agree(const Hearing *hearing) {
-    if (!hearing->accepted)
-        return !hearing->theirs.size;
-    return hearing->theirs.size == hearing->inst.size && strcmp(hearing->text, hearing->theirs.text) == 0;
-}
-
-#include "tests/llvm/differences.h"
-
-enum { DIFFERENCE_COUNT = sizeof differences / sizeof *differences };
 
 typedef struct Sweep {
     Hearing hearing;
@@ -55,7 +22,7 @@ typedef struct Sweep {
 
 static void report(Sweep *sweep, const char *what) {
     const Hearing *hearing = &sweep->hearing;
-    if (sweep->faults++ >= (sweep->is_thorough || getenv("X") ? 1000000 : 40))
+    if (sweep->faults++ >= 40)
         return;
     uint32_t words[5];
     memcpy(words, hearing->word.bytes, sizeof words);
@@ -79,12 +46,11 @@ static void try_word(Sweep *sweep, const Word *word) {
         sweep->alike += hearing->accepted;
         return;
     }
-    for (unsigned index = 0; index < DIFFERENCE_COUNT; index++)
-        if (differences[index].applies(hearing)) {
-            sweep->explained[index]++;
-            return;
-        }
-    report(sweep, "differs");
+    unsigned difference = find_difference(hearing);
+    if (difference < DIFFERENCE_COUNT)
+        sweep->explained[difference]++;
+    else
+        report(sweep, "differs");
 }
 
 static void flip(Word *word, unsigned bit) { word->bytes[bit / 8] ^= (uint8_t)(1U << bit % 8); }
@@ -97,9 +63,11 @@ static void put_bits(Word *word, Bits field, unsigned value) {
 
 // Changes an operand, an immediate or a control, and puts a telling literal after the instruction.
 static void vary_field(Sweep *sweep, const Inst *sample, Word *word) {
-    static const uint16_t codes[] = {0,   101, 102, 104, 106, 107, 108, 112, 124, 125, 126, 127, 128, 192, 193, 208,
-                                     209, 230, 235, 239, 240, 242, 247, 248, 251, 253, 254, 255, 255, 255, 256, 384, 511};
-    static const uint32_t literals[] = {0, 1, 64, 65, 0xfffffff0, 0xffff, 0x3c00, 0x3f80, 0x3f800000, 0x3ff00000, 0x12345678, 0x80000000};
+    static const uint16_t codes[] = {0,   101, 102, 104, 106, 107, 108, 112, 124, 125, 126,
+                                     127, 128, 192, 193, 208, 209, 230, 235, 239, 240, 242,
+                                     247, 248, 251, 253, 254, 255, 255, 255, 256, 384, 511};
+    static const uint32_t literals[] = {0,      1,      64,         65,         0xfffffff0, 0xffff,
+                                        0x3c00, 0x3f80, 0x3f800000, 0x3ff00000, 0x12345678, 0x80000000};
     const Format *format = inst_format(sweep->hearing.target, sample);
     unsigned choice = next_random(&sweep->random);
     unsigned value = next_random(&sweep->random);
@@ -126,6 +94,10 @@ static Word word_of(const Target *target, const Inst *inst) {
 static void vary_sample(Sweep *sweep, const Inst *sample) {
     Word base = word_of(sweep->hearing.target, sample);
     try_word(sweep, &base);
+    // No excuse covers an ordinary, legal instruction that both accept.
+    const Hearing *hearing = &sweep->hearing;
+    if (hearing->theirs.size && !agree(hearing) && !inst_illegality(hearing->target, sample) && !sample->control)
+        report(sweep, "is a sample");
     unsigned bits = 8U * sample->size;
     for (unsigned round = 0; round < (sweep->is_thorough ? bits : 2); round++) {
         Word word = base;
@@ -177,7 +149,8 @@ static void sweep_target(Sweep *sweep, const Target *target) {
         unsigned count = sample_insts(target, (OpcodeId)op, samples);
         for (const Inst *sample = samples; sample < samples + count; sample++) {
             vary_sample(sweep, sample);
-            bool *tried = &shapes_tried[sample->encoding][inst_unit(sample)][sample->dest_count > 0][sample->source_count % 4];
+            bool *tried =
+                &shapes_tried[sample->encoding][inst_unit(sample)][sample->dest_count > 0][sample->source_count % 4];
             if (!*tried && (sweep->is_thorough || !sample->form))
                 try_unknown_numbers(sweep, sample);
             *tried = true;
@@ -193,7 +166,7 @@ static void agrees_with_llvm(void **state) {
     const char *only = getenv("SWEEP_TARGET");
     Target targets[64];
     size_t count = distinct_targets(targets);
-    // LLVM cannot disassemble gfx6 and gfx7: tests/assembler_test.c covers them.
+    // LLVM cannot disassemble gfx6 and gfx7: assembler_test.c covers them.
     for (size_t index = 0; index < count; index++)
         if (targets[index].family >= GFX8 && (!only || strstr(only, targets[index].processor->name)))
             sweep_target(&sweep, &targets[index]);

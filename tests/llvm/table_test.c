@@ -16,11 +16,11 @@ typedef enum Discrepancy {
     ONLY_LLVM_READS,
     ONLY_LLVM_WRITES,
     ONLY_WE_TIE,
-    
+
 } Discrepancy;
 
-static const char *const discrepancy_names[] = {"only we read",     "only we write", "only LLVM reads",
-                                                "only LLVM writes", "only we tie"};
+static const char *const discrepancy_names[] = {"only we read", "only we write", "only LLVM reads", "only LLVM writes",
+                                                "only we tie"};
 
 // `registers` and `insts` are patterns for one register's name and for "PROCESSOR TEXT".
 typedef struct Difference {
@@ -40,7 +40,8 @@ typedef struct Check {
     size_t compared, faults;
 } Check;
 
-static Effects our_effects(const Inst *inst) {
+// `tied` gets the registers that are written, and read through the same field.
+static Effects our_effects(const Inst *inst, RegSet *tied) {
     Effects effects = {0};
     for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++) {
         if (operand_reads(operand))
@@ -49,10 +50,11 @@ static Effects our_effects(const Inst *inst) {
             regset_add_range(&effects.writes, operand->reg, operand->count);
     }
     // Samples have no register twice, unless the encoding has one field for both.
-    for (const Operand *operand = inst->operands; operand < inst->operands + inst->dest_count + inst->source_count; operand++)
+    for (const Operand *operand = inst->operands; operand < inst->operands + inst->dest_count + inst->source_count;
+         operand++)
         for (unsigned reg = operand->reg; operand_writes(operand) && reg < operand->reg + operand->count; reg++)
             if (regset_has(&effects.reads, reg) && operand->type != TYPE_MASK)
-                regset_add(&effects.tied, reg);
+                regset_add(tied, reg);
     return effects;
 }
 
@@ -67,7 +69,8 @@ static bool is_listed(Check *check, Discrepancy kind, const char *reg, const cha
 }
 
 // One register of each run of vector registers stands for the run.
-static void compare_sets(Check *check, const Target *target, const char *subject, Discrepancy kind, const RegSet *has, const RegSet *lacks) {
+static void compare_sets(Check *check, const Target *target, const char *subject, Discrepancy kind, const RegSet *has,
+                         const RegSet *lacks) {
     unsigned previous = 0;
     for (unsigned reg = regset_next(has, 0); reg < REG_COUNT; reg = regset_next(has, reg + 1)) {
         if (regset_has(lacks, reg))
@@ -76,7 +79,7 @@ static void compare_sets(Check *check, const Target *target, const char *subject
         previous = reg;
         char name[MAX_INST_TEXT];
         print_registers(target, reg, 1, name);
-        if (!continues_run && !is_listed(check, kind, name, subject) && check->faults++ < 1000000)
+        if (!continues_run && !is_listed(check, kind, name, subject) && check->faults++ < 40)
             printf("%s: %s %s\n", subject, discrepancy_names[kind], name);
     }
 }
@@ -101,16 +104,17 @@ static void check_sample(Check *check, const Target *target, Witness *witness, c
         return;
     char subject[MAX_INST_TEXT + 32];
     snprintf(subject, sizeof subject, "%s %s", target->processor->name, text);
-    Effects ours = our_effects(sample);
+    RegSet tied = {0};
+    Effects ours = our_effects(sample, &tied);
     Effects theirs;
     witness_effects(witness, &theirs);
     check->compared++;
     // A register that is tied is read, and is reported once.
     RegSet read_or_tied = theirs.reads;
-    regset_merge(&read_or_tied, &ours.tied);
+    regset_merge(&read_or_tied, &tied);
     compare_sets(check, target, subject, ONLY_WE_READ, &ours.reads, &read_or_tied);
     compare_sets(check, target, subject, ONLY_WE_WRITE, &ours.writes, &theirs.writes);
-    compare_sets(check, target, subject, ONLY_WE_TIE, &ours.tied, &theirs.reads);
+    compare_sets(check, target, subject, ONLY_WE_TIE, &tied, &theirs.reads);
     compare_sets(check, target, subject, ONLY_LLVM_READS, &theirs.reads, &ours.reads);
     compare_sets(check, target, subject, ONLY_LLVM_WRITES, &theirs.writes, &ours.writes);
 }
@@ -124,7 +128,7 @@ static void check_target(Check *check, const Target *target) {
         for (unsigned index = 0; index < count; index++)
             check_sample(check, target, witness, &samples[index]);
         bool llvm_lacks_it = target->family >= GFX12 && (op == OP_v_mov_b16 || op == OP_v_swap_b16);
-        if (opcode_exists(target, (OpcodeId)op) && check->compared == before && !llvm_lacks_it && check->faults++ < 1000000)
+        if (opcode_exists(target, (OpcodeId)op) && check->compared == before && !llvm_lacks_it && check->faults++ < 40)
             printf("%s %s: not compared\n", target->processor->name, opcodes[op].name);
     }
     witness_close(witness);
@@ -142,8 +146,10 @@ static void effects_are_as_llvm_describes_them(void **state) {
     for (size_t index = 0; index < count; index++)
         check_target(&check, &targets[index]);
     for (unsigned index = 0; index < DIFFERENCE_COUNT; index++) {
-        if (!check.uses[index] && ++check.faults)
+        if (!check.uses[index]) {
+            check.faults++;
             printf("no longer a difference: %s\n", differences[index].insts);
+        }
         regfree(&check.registers[index]);
         regfree(&check.insts[index]);
     }

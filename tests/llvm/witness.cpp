@@ -98,9 +98,15 @@ void copy_text(StringRef text, char *to, size_t room) {
 unsigned register_named(StringRef name) {
     static const std::pair<const char *, unsigned> files[] = {
         {"SGPR", REG_S0}, {"VGPR", REG_V0}, {"AGPR", REG_A0}, {"TTMP", REG_TTMP0}};
-    static const std::pair<const char *, unsigned> singles[] = {
-        {"VCC_LO", REG_VCC}, {"VCC_HI", REG_VCC_HI}, {"EXEC_LO", REG_EXEC}, {"EXEC_HI", REG_EXEC_HI}, {"M0", REG_M0},
-        {"SCC", REG_SCC}, {"MODE", REG_MODE}, {"FLAT_SCR_LO", REG_FLAT_SCRATCH}, {"FLAT_SCR_HI", REG_FLAT_SCRATCH_HI}};
+    static const std::pair<const char *, unsigned> singles[] = {{"VCC_LO", REG_VCC},
+                                                                {"VCC_HI", REG_VCC_HI},
+                                                                {"EXEC_LO", REG_EXEC},
+                                                                {"EXEC_HI", REG_EXEC_HI},
+                                                                {"M0", REG_M0},
+                                                                {"SCC", REG_SCC},
+                                                                {"MODE", REG_MODE},
+                                                                {"FLAT_SCR_LO", REG_FLAT_SCRATCH},
+                                                                {"FLAT_SCR_HI", REG_FLAT_SCRATCH_HI}};
     for (auto [prefix, first] : files) {
         StringRef rest = name;
         unsigned number = 0;
@@ -145,10 +151,11 @@ Witness *witness_open(const char *processor, unsigned wave_size) {
     witness->registers.reset(target->createMCRegInfo(triple));
     witness->syntax.reset(target->createMCAsmInfo(*witness->registers, triple, MCTargetOptions()));
     witness->instructions.reset(target->createMCInstrInfo());
-    witness->subtarget.reset(target->createMCSubtargetInfo(triple, processor, wave_size == 64 ? "+wavefrontsize64" : ""));
+    witness->subtarget.reset(
+        target->createMCSubtargetInfo(triple, processor, wave_size == 64 ? "+wavefrontsize64" : ""));
     witness->context =
         std::make_unique<MCContext>(triple, witness->syntax.get(), witness->registers.get(), witness->subtarget.get());
-    
+
     witness->printer.reset(
         target->createMCInstPrinter(triple, 0, *witness->syntax, *witness->instructions, *witness->registers));
     witness->emitter.reset(target->createMCCodeEmitter(*witness->instructions, *witness->context));
@@ -182,7 +189,8 @@ void witness_assemble(Witness *witness, const char *text, Assembly *assembly) {
     sources.setDiagHandler(keep_first_message, &message);
     MCContext context(witness->subtarget->getTargetTriple(), witness->syntax.get(), witness->registers.get(),
                       witness->subtarget.get(), &sources);
-    context.setDiagnosticHandler([&](const SMDiagnostic &diagnostic, auto &&...) { keep_first_message(diagnostic, &message); });
+    context.setDiagnosticHandler(
+        [&](const SMDiagnostic &diagnostic, auto &&...) { keep_first_message(diagnostic, &message); });
     Recorder recorder(context, *witness->emitter);
     witness->target->createNullTargetStreamer(recorder);
     std::unique_ptr<MCAsmParser> parser(createMCAsmParser(sources, context, recorder, *witness->syntax));
@@ -213,9 +221,8 @@ void witness_effects(Witness *witness, Effects *effects) {
         const MCOperand &operand = inst.getOperand(tied_to < 0 ? index : tied_to);
         if (!operand.isReg() || !operand.getReg())
             continue;
-        add_register(*witness, operand.getReg(), false, index < description.getNumDefs() ? &effects->writes : &effects->reads);
-        if (tied_to >= 0)
-            add_register(*witness, operand.getReg(), false, &effects->tied);
+        add_register(*witness, operand.getReg(), false,
+                     index < description.getNumDefs() ? &effects->writes : &effects->reads);
     }
     for (MCPhysReg reg : description.implicit_uses())
         add_register(*witness, reg, true, &effects->reads);

@@ -15,7 +15,7 @@ typedef struct Witness Witness;
 typedef struct Testimony {
     unsigned size; // 0 if LLVM refuses the bytes, or crashes on them
     char text[512];
-    } Testimony;
+} Testimony;
 
 typedef struct Assembly {
     unsigned size; // 0 if LLVM refuses the text
@@ -25,7 +25,7 @@ typedef struct Assembly {
 
 typedef struct Effects {
     RegSet reads, writes; // a register counts if half of it is named
-    RegSet tied;          // written, and read through the same field
+
 } Effects;
 
 Witness *witness_open(const char *processor, unsigned wave_size);

@@ -110,12 +110,14 @@ static void add_extended(Sampler *sampler, OpcodeId op, Encoding encoding) {
     add_sample(sampler, op, encoding + WITH_DPP8, 0, CONTROL_FETCH_INACTIVE, 1);
     // Results that are padded, and that keep the rest of the register.
     add_sample(sampler, op, encoding + WITH_SDWA, 0, CONTROL_DST_SEL, 6);
-    add_sample(sampler, op, encoding + WITH_SDWA, 0, encoding == ENCODING_VOPC ? CONTROL_SRC0_SEL : CONTROL_DST_UNUSED, 2);
+    add_sample(sampler, op, encoding + WITH_SDWA, 0, encoding == ENCODING_VOPC ? CONTROL_SRC0_SEL : CONTROL_DST_UNUSED,
+               2);
 }
 
 static void add_dual(Sampler *sampler, OpcodeId op, Encoding encoding, unsigned half) {
     const Target *target = sampler->target;
-    if (!formats[target->family][encoding] || target->wave_size != 32 || dual_number(target, encoding, half, op) == DUAL_NUMBERS)
+    if (!formats[target->family][encoding] || target->wave_size != 32 ||
+        dual_number(target, encoding, half, op) == DUAL_NUMBERS)
         return;
     Inst halves[2] = {{.op = half ? OP_v_add_f32 : (uint16_t)op}, {.op = half ? (uint16_t)op : OP_v_add_f32}};
     for (unsigned index = 0; index < 2; index++) {
@@ -131,8 +133,9 @@ static void add_dual(Sampler *sampler, OpcodeId op, Encoding encoding, unsigned 
 }
 
 static void add_memory(Sampler *sampler, OpcodeId op, Encoding encoding) {
-    static const Control fields[] = {CONTROL_GLC, CONTROL_TEMPORAL_HINT, CONTROL_OFFEN, CONTROL_ADDR64, CONTROL_LDS,
-                                     CONTROL_TFE, CONTROL_D16, CONTROL_NSA, CONTROL_DIM, CONTROL_VECTOR_ADDRESS, CONTROL_GDS};
+    static const Control fields[] = {
+        CONTROL_GLC, CONTROL_TEMPORAL_HINT, CONTROL_OFFEN, CONTROL_ADDR64,         CONTROL_LDS, CONTROL_TFE,
+        CONTROL_D16, CONTROL_NSA,           CONTROL_DIM,   CONTROL_VECTOR_ADDRESS, CONTROL_GDS};
     const Opcode *opcode = &opcodes[op];
     bool is_bare = !opcode->source_count;
     if (encoding == ENCODING_SMEM) {

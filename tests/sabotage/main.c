@@ -51,7 +51,7 @@ static uint64_t rewrite_subject(const Subject *subject, FunctionResult *result) 
 }
 
 static void add_subject(const CodeObject *object, size_t index, const char *target, const char *name, bool is_tested) {
-    size_t guard_count = (size_t)(__stop_guards - __start_guards);
+    size_t guard_count = ((uintptr_t)__stop_guards - (uintptr_t)__start_guards) / sizeof(Guard);
     FunctionJob job = {
         object, hazards_target(object), &object->functions[index], {test_target(target).wave_size, true}, &options};
     Subject subject = {name, is_tested, job, 0, NEW(test_arena(), bool, guard_count)};

@@ -186,7 +186,7 @@ static bool write_value(Wave *wave, const Result *result, unsigned index) {
 
 static uint64_t flag_mask(const Result *result) {
     uint64_t mask = 0;
-    for (uint64_t lane = 0; lane < result->lanes; lane++)
+    for (uint64_t lane = 0, lanes = result->lanes < MAX_LANES ? result->lanes : MAX_LANES; lane < lanes; lane++)
         mask |= result->flag[lane] << lane;
     return mask & result->enabled;
 }
@@ -222,7 +222,7 @@ static void find_offsets(Wave *wave, const Inst *inst) {
     uint32_t m0 = wave->scalars[REG_M0], *offsets = wave->offsets;
     bool is_vector = inst_unit(inst) == UNIT_VALU;
     for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
-        offsets[slot] = is_vector ? (wave->banks >> 2 * slot & 3U) * 256 : 0;
+        offsets[slot] = is_vector ? bank_of(wave, slot) : 0;
         if (is_vector && wave->indexing && (m0 >> (12 + slot) & 1))
             offsets[slot] += m0 & 255;
     }

@@ -7,7 +7,7 @@ static bool obeys_exec(const Inst *inst) { return inst_unit(inst) >= UNIT_DS; }
 
 static uint32_t bank_offset(const Wave *wave, const Operand *operand) {
     unsigned slot = operand->access & ACCESS_WRITE ? SLOT_DEST : operand->role == ROLE_DATA;
-    return reg_is_vector(operand->reg) ? (wave->banks >> 2 * slot & 3U) * 256 : 0;
+    return reg_is_vector(operand->reg) ? bank_of(wave, slot) : 0;
 }
 
 void wave_effect(Wave *wave, Effect *effect) {
@@ -157,7 +157,7 @@ void wave_perform(Wave *wave, const Effect *effect, uint32_t site, uint32_t visi
     arrival->site = site;
     arrival->visit = visit;
     wave->effects++;
-    arrival->bank_offset = (wave->banks >> 2 * SLOT_DEST & 3U) * 256;
+    arrival->bank_offset = bank_of(wave, SLOT_DEST);
     memcpy(arrival->hash, effect->hash, sizeof arrival->hash);
     write_results(wave, arrival, !streams);
 }

@@ -156,6 +156,11 @@ static inline uint64_t wave_mask(const Wave *wave, unsigned reg) {
     return (wave->scalars[reg] | (uint64_t)wave->scalars[reg + 1] << 32) & wave->all_lanes;
 }
 
+// What s_set_vgpr_msb adds to the registers of a slot.
+static inline uint32_t bank_of(const Wave *wave, unsigned slot) {
+    return ((uint32_t)wave->banks >> 2 * slot & 3) * 256;
+}
+
 static inline Style palette_pick(Palette palette, uint64_t hash) {
     return palette.styles[(hash >> 32) * palette.count >> 32];
 }

@@ -238,6 +238,7 @@ static void branches_need_not_correspond(void **state) {
         // B's next branch is decided on this path too, but stands after a join.
         {"s_cbranch_scc1 .La | s_mov_b64 s[8:9], 0 | {s_cmp_eq_u32 1, 1 | s_cbranch_scc0 .Lb | =>} .La: | s_and_b64 vcc, exec, s[8:9]"
          " | s_cbranch_vccz .Lb" STORE("v4") ".Lb:", PROVEN},
+        {"{s_cbranch_vccnz .La | .La: | s_cbranch_vccz .Lb | s_branch .Lc | .Lb: => s_cbranch_vccnz .Lc} | v_not_b32 v0, v4 | .Lc:", PROVEN},
         {".La: | {s_cbranch_vccz .Lb | .Lb: | =>} s_branch .La", PROVEN},
         {"{=> s_cbranch_scc1 .La}" STORE("v4") ".La:", "different operations"},
         {"s_cbranch_{scc1 => vccnz} .La" STORE("v4") ".La:", "vcc_lo may differ"},
@@ -262,6 +263,9 @@ static void loops_reach_a_fixed_point(void **state) {
         {LOOP END_LOOP "{" END_IF("s[24:25]") "=>}", "exec_lo may differ"},
         {"s_mov_b32 s8, 0x12340001 | .Lloop: | {s_mov_b32 s8, s8 | =>} v_max_u16 v0, {s8 => 1}, v0" END_COUNTED, PROVEN},
         {"s_mov_b32 s8, 0x12340001 | .Lloop: | v_max_u16 v0, {s8 => 1}, v0 | s_mov_b32 s8, s9" END_COUNTED, "may differ"},
+        // If EXEC came round unchanged, the branch would always be taken.
+        {"{v_mov_b32 v8, 1 | =>} s_mov_b64 s[20:21], exec | .Lloop: | s_or_b64 exec, exec, s[10:11]" END_COUNTED
+         "s_andn2_b64 vcc, exec, s[20:21] | s_andn2_b64 vcc, vcc, s[10:11] | s_cbranch_vccz .La" STORE("v4") ".La:", PROVEN},
         // Only half of a mask is carried round the outer loop.
         {"{v_mov_b32 v8, 1 | =>} .Louter:" LOOP "v_cndmask_b32 v0, v0, v4, s[20:21] | s_or_b64 s[20:21], s[20:21], vcc | s_cbranch_vccz .La"
          " | s_xor_b64 s[20:21], s[20:21], exec | s_branch .Lloop | .La: | s_add_i32 s20, s9, -1 | s_cbranch_scc1 .Louter", PROVEN},

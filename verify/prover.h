@@ -118,6 +118,9 @@ typedef struct Prover {
     LIST(Loop) loops;
     LIST(Logged) log;
     LIST(Guess) wrong;
+    LIST(uint32_t) doubted_branches; // of A, in the order of the walk
+    bool has_false_guess;            // a claim that a guess made failed
+    bool failed_outright;            // a claim failed that no guess had made
     LIST(Decision) decisions;
     LIST(Id) pending; // a stack for work that would otherwise recurse
     struct {

@@ -311,8 +311,11 @@ static void find_culprits(Solver *solver) {
             continue;
         if (!prover->wrong.count || !current.origin.guess)
             refuse_claim(prover, &current, found);
-        if (!current.origin.guess)
+        if (!current.origin.guess) {
+            prover->failed_outright = true;
             return;
+        }
+        prover->has_false_guess = true;
         *PUSH(prover->problem->arena, &prover->wrong) = current.origin.guess;
     }
 }

@@ -39,13 +39,15 @@ typedef struct Lessons {
     size_t capacity; // of Problem.withdrawn
     Site *sites;     // of A, without the ways that its branches were seen never to go
     bool has_new_sites;
+    bool has_reason; // one that no guess explains; later attempts only try less likely views
 } Lessons;
 
 static void learn(Problem *problem, const Prover *prover, Lessons *lessons) {
     for (size_t each = 0; each < prover->wrong.count && problem->withdrawn_count < lessons->capacity; each++)
         problem->withdrawn[problem->withdrawn_count++] = prover->wrong.items[each];
     qsort(problem->withdrawn, problem->withdrawn_count, sizeof(Guess), by_value);
-    for (size_t each = 0; each < prover->decisions.count; each++) {
+    // A wrong guess about a mask may have decided a branch.
+    for (size_t each = 0; each < prover->decisions.count && !prover->has_false_guess; each++) {
         Decision decision = prover->decisions.items[each];
         Site *site = &lessons->sites[decision.index];
         site->flow = decision.is_taken ? FLOW_JUMP : FLOW_NEXT;
@@ -54,18 +56,38 @@ static void learn(Problem *problem, const Prover *prover, Lessons *lessons) {
     }
 }
 
+// A claim may fail because two branches with the same test were taken for each other.
+static void doubt_last_branch(Prover *prover) {
+    const Code *code = &prover->problem->sides[SIDE_A].code;
+    for (size_t each = prover->doubted_branches.count; each--;) {
+        uint32_t index = prover->doubted_branches.items[each];
+        if (code->address + code->sites[index].offset <= prover->proof->address_a) {
+            *PUSH(prover->problem->arena, &prover->wrong) = guess_of(GUESS_BRANCH, index, 0);
+            return;
+        }
+    }
+}
+
 static bool attempt(Problem *problem, Lessons *lessons, Proof *proof) {
+    Proof own = {0};
     ArenaMark mark = arena_mark(problem->arena);
-    Prover prover = {.problem = problem, .proof = proof};
+    Prover prover = {.problem = problem, .proof = &own};
     terms_start(&prover.terms, problem->arena, problem->sides[SIDE_A].code.count, problem->target->wave_size);
     memset(problem->partners, 0xff, problem->sides[SIDE_B].code.count * sizeof *problem->partners);
     bool has_walked = walk(&prover);
     bool is_proven = has_walked && solve(&prover) && !prover.lacks_wait;
     if (prover.terms.fuel < 0) {
-        is_proven = refuse(problem, proof, 0, 0, "the proof would take too long");
-    } else if (!is_proven) {
+        is_proven = refuse(problem, &own, 0, 0, "the proof would take too long");
+    }
+    if (!is_proven && !lessons->has_reason) {
+        *proof = own;
+        lessons->has_reason = !prover.wrong.count && !prover.decisions.count;
+    }
+    if (!is_proven && prover.terms.fuel >= 0) {
         if (has_walked && problem->is_thorough)
             loops_find_idle_phis(&prover);
+        if (prover.failed_outright && problem->is_thorough && !prover.wrong.count)
+            doubt_last_branch(&prover);
         learn(problem, &prover, lessons);
     }
     arena_release(problem->arena, mark);
@@ -83,35 +105,38 @@ static void prune(Problem *problem, Lessons *lessons) {
     lessons->has_new_sites = false;
 }
 
+// A is left as it was found.
 static bool attempt_while_learning(Problem *problem, Lessons *lessons, Proof *proof) {
+    Side a = problem->sides[SIDE_A];
+    ArenaMark mark = arena_mark(problem->arena);
+    lessons->capacity = 2 * (size_t)a.code.count + 64;
+    lessons->sites = arena_copy(problem->arena, a.code.sites, a.code.count, sizeof(Site));
+    problem->needed_waits = waits_find_needed(problem->arena, &a.code, &a.cfg);
+    problem->withdrawn = NEW_RAW(problem->arena, Guess, lessons->capacity);
     problem->withdrawn_count = 0;
+    bool is_proven = false;
     for (unsigned attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
         size_t known = problem->withdrawn_count;
-        if (attempt(problem, lessons, proof))
-            return true;
+        if ((is_proven = attempt(problem, lessons, proof)))
+            break;
         if (lessons->has_new_sites)
             prune(problem, lessons);
         else if (problem->withdrawn_count == known)
             break;
     }
-    return false;
-}
-
-// The quick way proves nearly everything. A is left as it was found.
-static bool prove_values(Problem *problem, Proof *proof) {
-    Side a = problem->sides[SIDE_A];
-    ArenaMark mark = arena_mark(problem->arena);
-    Lessons lessons = {.capacity = 2 * (size_t)a.code.count + 64,
-                       .sites = arena_copy(problem->arena, a.code.sites, a.code.count, sizeof(Site))};
-    problem->needed_waits = waits_find_needed(problem->arena, &a.code, &a.cfg);
-    problem->withdrawn = NEW_RAW(problem->arena, Guess, lessons.capacity);
-    problem->is_thorough = false;
-    bool is_proven = attempt_while_learning(problem, &lessons, proof);
-    problem->is_thorough = true;
-    is_proven = is_proven || attempt_while_learning(problem, &lessons, proof);
     problem->sides[SIDE_A] = a;
     arena_release(problem->arena, mark);
     return is_proven;
+}
+
+// The quick way proves nearly everything.
+static bool prove_values(Problem *problem, Proof *proof) {
+    Lessons lessons = {0};
+    problem->is_thorough = false;
+    if (attempt_while_learning(problem, &lessons, proof))
+        return true;
+    problem->is_thorough = true;
+    return attempt_while_learning(problem, &lessons, proof);
 }
 
 // The last of the idioms still kept that stands before `address`, or else the first one.

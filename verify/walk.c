@@ -2,7 +2,7 @@
 //
 // B has no blocks of its own here. It stands still until A comes to an effect, a branch, a join or a loop, and then
 // runs up to its own. So A may have branches and joins that B lacks, and B may have jumps of its own.
-#include "verify/prover.h"
+#include "verify/walk.h"
 
 #include "decode/print.h"
 
@@ -11,117 +11,12 @@
 // How many of A's operations B may still owe after a jump.
 enum { MAX_CARRIED = 128 };
 
-typedef struct Walk {
-    Prover *prover;
-    Problem *problem;
-    const Side *a, *b;
-    State **arrivals; // for each block of A, a list
-    uint32_t *loops;  // for each header of A, its place in Prover.loops
-    // For each instruction of B, its distance from the start of the last path marked, plus `mark_base`.
-    uint64_t *marks, mark_base;
-} Walk;
-
-static bool is_stop(const Side *side, uint32_t index) { return side->steps[index] >= STEP_BRANCH; }
-
-static uint32_t next_of(const Side *side, uint32_t index) {
-    return side->code.sites[index].flow == FLOW_JUMP ? side->code.sites[index].target : index + 1;
-}
-
-static bool refuse_flow(const Walk *walk, uint32_t index_a, uint32_t index_b, const char *how) {
+bool refuse_flow(const Walk *walk, uint32_t index_a, uint32_t index_b, const char *how) {
     char texts[SIDE_COUNT][MAX_INST_TEXT];
     print_inst(walk->problem->target, &walk->a->code.insts[index_a], NULL, texts[SIDE_A]);
     print_inst(walk->problem->target, &walk->b->code.insts[index_b], NULL, texts[SIDE_B]);
     return refuse(walk->problem, walk->prover->proof, index_a, index_b, "%s: A has `%s`, B has `%s`", how,
                   texts[SIDE_A], texts[SIDE_B]);
-}
-
-// A branch is taken if `tested` is nonzero, or if it is zero.
-typedef struct Test {
-    Id tested; // 0 or 1; NO_TERM if it asks the debugger
-    bool when_zero;
-    Id mask; // that it tests, or NO_TERM
-} Test;
-
-static Test test_of(Prover *prover, const State *state, unsigned side, uint32_t index) {
-    Terms *terms = &prover->terms;
-    Condition condition = (Condition)inst_opcode(&prover->problem->sides[side].code.insts[index])->condition;
-    Test test = {.when_zero = condition == WHEN_SCC0 || condition == WHEN_VCCZ || condition == WHEN_EXECZ};
-    if (condition == WHEN_SCC0 || condition == WHEN_SCC1)
-        test.tested = *state_register(prover, state, side, REG_SCC);
-    else if (condition == WHEN_VCCZ || condition == WHEN_VCCNZ)
-        test.mask = mask_of_value(prover, state_scalar(prover, state, side, REG_VCC, terms->mask_words));
-    else if (condition == WHEN_EXECZ || condition == WHEN_EXECNZ)
-        test.mask = state_exec(prover, state, side);
-    if (test.mask)
-        test.tested = term_nonzero(terms, mask_value(terms, test.mask));
-    return test;
-}
-
-static bool is_decided(Test test) { return test.tested == TERM_ZERO || test.tested == TERM_ONE; }
-
-// Where a branch leads if its test finds zero, or does not.
-static uint32_t way_of(const Side *side, uint32_t index, Test test, bool is_zero) {
-    return test.when_zero == is_zero ? side->code.sites[index].target : index + 1;
-}
-
-static void move_b(State *state, uint32_t position) {
-    state->position = position;
-    state->has_moved = true;
-}
-
-// Runs B up to `goal`, or to the next effect or open branch. A loop with neither runs out of fuel.
-static void run_b(Walk *walk, State *state, uint32_t goal) {
-    Prover *prover = walk->prover;
-    const Side *b = walk->b;
-    while (state->position != goal && --prover->terms.fuel >= 0) {
-        uint32_t index = state->position;
-        Step step = (Step)b->steps[index];
-        if (step == STEP_PURE) {
-            compute(prover, state, SIDE_B, index);
-        } else if (step == STEP_WAIT) {
-            state->given = wait_counts_both(state->given, wait_counts(walk->problem->target, &b->code.insts[index]));
-        } else if (step == STEP_EFFECT) {
-            return;
-        } else if (step == STEP_BRANCH) {
-            Test test = test_of(prover, state, SIDE_B, index);
-            if (!is_decided(test))
-                return;
-            move_b(state, way_of(b, index, test, test.tested == TERM_ZERO));
-            continue;
-        }
-        move_b(state, next_of(b, index));
-    }
-}
-
-// The effect or branch that B comes to next, or any place in a loop that has neither.
-static uint32_t stop_of_b(Walk *walk, uint32_t position) {
-    for (uint32_t left = walk->b->code.count; left && !is_stop(walk->b, position); left--, walk->prover->terms.fuel--)
-        position = next_of(walk->b, position);
-    return position;
-}
-
-// Whether B's paths join here, and A has yet to come to that join.
-static bool is_unreached_join(const Walk *walk, const State *state, uint32_t position) {
-    return walk->b->joins[position] && position != state->arrival;
-}
-
-static bool lies_past_join(const Walk *walk, const State *state, uint32_t stop) {
-    uint32_t at = state->position;
-    while (at != stop && !is_unreached_join(walk, state, at))
-        at = next_of(walk->b, at);
-    return is_unreached_join(walk, state, at);
-}
-
-// What the branch at which B will stop would test. B stays where it is.
-static Test try_b(Walk *walk, const State *state, uint32_t branch) {
-    Prover *prover = walk->prover;
-    State *trial = state_copy(prover, state);
-    prover->is_trial = true;
-    run_b(walk, trial, branch);
-    Test test = test_of(prover, trial, SIDE_B, branch);
-    prover->is_trial = false;
-    state_free(prover, trial);
-    return test;
 }
 
 // What B has given counts for what A has asked so far, whatever a join makes of it.
@@ -148,8 +43,7 @@ static bool return_to_header(Walk *walk, State *state, uint32_t from, uint32_t h
     return true;
 }
 
-// Takes the state along an edge from instruction `from` of A to instruction `to`.
-static bool follow(Walk *walk, State *state, uint32_t from, uint32_t to) {
+bool follow_edge(Walk *walk, State *state, uint32_t from, uint32_t to) {
     const Cfg *cfg = &walk->a->cfg;
     uint32_t next = cfg->block_of[to];
     if (cfg->blocks[next].rank > cfg->blocks[cfg->block_of[from]].rank) {
@@ -160,124 +54,6 @@ static bool follow(Walk *walk, State *state, uint32_t from, uint32_t to) {
     if (walk->loops[next] == NO_INDEX)
         return refuse_flow(walk, from, state->position, "a loop is only entered in its middle");
     return return_to_header(walk, state, from, next);
-}
-
-static bool stands_at_like_branch(const Walk *walk, const State *state, uint32_t index) {
-    OpcodeId op = (OpcodeId)walk->a->code.insts[index].op;
-    OpcodeId own = (OpcodeId)walk->b->code.insts[state->position].op;
-    return own == op || own == opcode_variant(walk->problem->target, op, VARIANT_INVERSE);
-}
-
-// Whether a branch has a counterpart is a guess. If the walk then fails, the next attempt takes the other view.
-static bool judge(const Walk *walk, State *state, uint32_t index, bool seems_so) {
-    Guess guess = guess_of(GUESS_BRANCH, index, 0);
-    if (!may_guess(walk->prover, guess))
-        return !seems_so;
-    state->doubt = guess;
-    return seems_so;
-}
-
-// Whether the branch that B comes to next is this one's. B may lack one that skips only pure instructions, or effects
-// that are never reached.
-static bool has_counterpart(Walk *walk, State *state, uint32_t index, Test test) {
-    uint32_t stop = stop_of_b(walk, state->position);
-    bool is_silent = side_branch_is_silent(walk->a, index);
-    if (walk->b->steps[stop] != STEP_BRANCH || (is_silent && !side_branch_is_silent(walk->b, stop)))
-        return false;
-    if (walk->a->branch_count == walk->b->branch_count || (!is_silent && !walk->problem->is_thorough))
-        return true;
-    if (lies_past_join(walk, state, stop))
-        return judge(walk, state, index, false);
-    Id tested = try_b(walk, state, stop).tested;
-    return judge(walk, state, index,
-                 terms_look_alike(&walk->prover->terms, test.tested, tested) ||
-                     stands_at_like_branch(walk, state, index));
-}
-
-// Whether B's next branch stands for A's, which always leads to `next`.
-static bool keeps_decided_branch(Walk *walk, State *state, uint32_t index, uint32_t next) {
-    const Side *a = walk->a;
-    uint32_t stop = stop_of_b(walk, state->position);
-    if (walk->b->steps[stop] != STEP_BRANCH)
-        return false;
-    if (lies_past_join(walk, state, stop))
-        return judge(walk, state, index, false);
-    uint32_t block = a->cfg.block_of[next];
-    if (a->cfg.blocks[block].first == next && a->steps[a->stops[block]] == STEP_EFFECT &&
-        !side_branch_is_silent(walk->b, stop))
-        return true;
-    if (is_decided(try_b(walk, state, stop)))
-        return true;
-    return judge(walk, state, index, stands_at_like_branch(walk, state, index));
-}
-
-// Runs B to its branch, and claims that it tests what A's does.
-static bool match_branch(Walk *walk, State *state, uint32_t index, Test test, Test *own) {
-    run_b(walk, state, stop_of_b(walk, state->position));
-    uint32_t branch = state->position;
-
-    *own = test_of(walk->prover, state, SIDE_B, branch);
-    const Inst *inst = &walk->b->code.insts[branch];
-    if ((!test.tested || !own->tested) && walk->a->code.insts[index].op != inst->op)
-        return refuse_flow(walk, index, branch, "different branches");
-    // Each then goes its own way, whether or not they correspond.
-    if (is_decided(test) && is_decided(*own))
-        return true;
-    Condition condition = (Condition)inst_opcode(inst)->condition;
-    unsigned reg = !own->mask ? REG_SCC : condition == WHEN_VCCZ || condition == WHEN_VCCNZ ? REG_VCC : REG_EXEC;
-    bool on_masks = test.mask && own->mask;
-    claim(walk->prover, (Equality){on_masks ? test.mask : test.tested, on_masks ? own->mask : own->tested, ALL_LANES},
-          (Origin){{index, branch}, (uint16_t)reg, GUESS_NONE});
-    walk->problem->partners[branch] = index;
-    state->log_from = state->log_to;
-    return true;
-}
-
-static void pass_with_b(Walk *walk, State *state, Test own, bool is_zero) {
-    move_b(state, way_of(walk->b, state->position, own, is_decided(own) ? own.tested == TERM_ZERO : is_zero));
-}
-
-// `own` is B's test, or has no term if B does not branch here.
-static bool take_one_way(Walk *walk, State *state, uint32_t index, Test test, Test own) {
-    bool is_zero = (is_decided(test) ? test : own).tested == TERM_ZERO;
-    if (own.tested)
-        pass_with_b(walk, state, own, is_zero);
-    *PUSH(walk->problem->arena, &walk->prover->decisions) = (Decision){index, test.when_zero == is_zero};
-    return follow(walk, state, index, way_of(walk->a, index, test, is_zero));
-}
-
-static void pass_pruned_branch(Walk *walk, State *state, uint32_t index) {
-    Test test = test_of(walk->prover, state, SIDE_A, index);
-    bool is_taken = walk->a->code.sites[index].flow == FLOW_JUMP;
-    Test forced = {is_taken == test.when_zero ? TERM_ZERO : TERM_ONE, test.when_zero, NO_TERM};
-    claim(walk->prover, (Equality){test.tested, forced.tested, ALL_LANES},
-          (Origin){{index, state->position}, NO_REGISTER, GUESS_NONE});
-    Test own = {0};
-    if (keeps_decided_branch(walk, state, index, next_of(walk->a, index)) &&
-        match_branch(walk, state, index, forced, &own))
-        pass_with_b(walk, state, own, forced.tested == TERM_ZERO);
-}
-
-static bool take_branch(Walk *walk, State *state, uint32_t index) {
-    Prover *prover = walk->prover;
-    Test test = test_of(prover, state, SIDE_A, index);
-    Test own = {0};
-    bool is_shared = is_decided(test) ? keeps_decided_branch(walk, state, index,
-                                                             way_of(walk->a, index, test, test.tested == TERM_ZERO))
-                                      : has_counterpart(walk, state, index, test);
-    if (is_shared && !match_branch(walk, state, index, test, &own))
-        return false;
-    if (is_decided(test) || is_decided(own))
-        return take_one_way(walk, state, index, test, own);
-    State *if_zero = state_copy(prover, state);
-    if (test.mask)
-        if_zero->fact = mask_not(&prover->terms, test.mask);
-    if (is_shared) {
-        move_b(if_zero, way_of(walk->b, state->position, own, true));
-        move_b(state, way_of(walk->b, state->position, own, false));
-    }
-    return follow(walk, if_zero, index, way_of(walk->a, index, test, true)) &&
-           follow(walk, state, index, way_of(walk->a, index, test, false));
 }
 
 // Where B's ways from the positions of all these states first run together, or NO_INDEX.
@@ -454,7 +230,7 @@ static bool run_block(Walk *walk, State *state, const Block *block) {
     if (a->steps[last] == STEP_BRANCH)
         return take_branch(walk, state, last);
     if (block->successor_count)
-        return follow(walk, state, last, next_of(a, last));
+        return follow_edge(walk, state, last, next_of(a, last));
     state_free(prover, state);
     return true;
 }

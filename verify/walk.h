@@ -1,0 +1,46 @@
+// What walk.c and branches.c share.
+#ifndef VERIFY_WALK_H
+#define VERIFY_WALK_H
+
+#include "verify/prover.h"
+
+typedef struct Walk {
+    Prover *prover;
+    Problem *problem;
+    const Side *a, *b;
+    State **arrivals; // for each block of A, a list
+    uint32_t *loops;  // for each header of A, its place in Prover.loops
+    // For each instruction of B, its distance from the start of the last path marked, plus `mark_base`.
+    uint64_t *marks, mark_base;
+} Walk;
+
+static inline bool is_stop(const Side *side, uint32_t index) { return side->steps[index] >= STEP_BRANCH; }
+
+static inline uint32_t next_of(const Side *side, uint32_t index) {
+    return side->code.sites[index].flow == FLOW_JUMP ? side->code.sites[index].target : index + 1;
+}
+
+static inline void move_b(State *state, uint32_t position) {
+    state->position = position;
+    state->has_moved = true;
+}
+
+// Whether B's paths join here, and A has yet to come to that join.
+static inline bool is_unreached_join(const Walk *walk, const State *state, uint32_t position) {
+    return walk->b->joins[position] && position != state->arrival;
+}
+
+// Always false.
+bool refuse_flow(const Walk *walk, uint32_t index_a, uint32_t index_b, const char *how);
+
+// Takes the state along an edge from instruction `from` of A to instruction `to`.
+bool follow_edge(Walk *walk, State *state, uint32_t from, uint32_t to);
+
+// Runs B up to `goal`, or to the next effect or open branch. A loop with neither runs out of fuel.
+void run_b(Walk *walk, State *state, uint32_t goal);
+
+// A stands at a STEP_BRANCH, which ends its block, or at a STEP_PRUNED.
+bool take_branch(Walk *walk, State *state, uint32_t index);
+void pass_pruned_branch(Walk *walk, State *state, uint32_t index);
+
+#endif

@@ -386,6 +386,18 @@ static void sees_any_other_change_outside_code(void **state) {
     assert_in_range(same, 16, 24);
 }
 
+static void tells_debug_sections_by_more_than_a_name(void **state) {
+    (void)state;
+    Bytes bytes = unlinked(SIZED("a", "s_nop 0 | .Lx: " THREE) ".section .debug_loaded,\"a\" | .long 1 | "
+                                                               ".section .debug_aranges | .long 28 | .byte 2, 0, 0, 0, "
+                                                               "0, 0, 8, 0, 0, 0, 0, 0 | .quad .Lx, 4");
+    *(char *)memmem(bytes.data, bytes.size, ".rela.debug_aranges", 19) = 'X';
+    const CodeObject *object = open_object(bytes);
+    assert_int_equal(section_named(object, ".debug_loaded")->kind, SECTION_DATA);
+    size_t addend = offset_of(object, "Xrela.debug_aranges") + offsetof(Elf64_Rela, r_addend);
+    assert_true(load64(bytes.data + addend) == 4 && load64(patch_first(object, 0).data + addend) == 0);
+}
+
 static void finds_source_lines_however_the_file_is_stored(void **state) {
     (void)state;
     const char *path = assemble_file(
@@ -420,6 +432,7 @@ int main(void) {
         cmocka_unit_test(names_each_kind_of_damage),
         cmocka_unit_test(names_what_an_address_reaches),
         cmocka_unit_test(sees_any_other_change_outside_code),
+        cmocka_unit_test(tells_debug_sections_by_more_than_a_name),
         cmocka_unit_test(finds_source_lines_however_the_file_is_stored),
     };
     return cmocka_run_group_tests(tests, NULL, close_objects);

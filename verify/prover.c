@@ -9,7 +9,7 @@
 
 void claim(Prover *prover, Equality equality, Origin origin) {
     if (equality.a != equality.b && equality.lanes != NO_LANES)
-        *PUSH(prover->problem->arena, &prover->claims) = (Claim){equality, origin};
+        *PUSH(prover->problem->arena, &prover->claims) = (Claim){equality, prover->terms.count, origin};
 }
 
 bool may_guess(const Prover *prover, Guess guess) {

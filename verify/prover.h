@@ -47,6 +47,7 @@ typedef struct Equality {
 
 typedef struct Claim {
     Equality equality;
+    Id newest; // no earlier claim has a later term
     Origin origin;
 } Claim;
 

@@ -273,7 +273,7 @@ static void reduce(Solver *solver, Goal goal) {
     gather_lanes(solver, &goal, time);
     if (term_is(terms, time, TERM_PHI) && crosses(&a, time) && crosses(&b, time)) {
         cross_loop(solver, goal, time);
-    } else if (!is_new(solver, goal, NO_TERM)) {
+    } else if (solver->round && !is_new(solver, goal, NO_TERM)) {
         return;
     } else if (is_newer_symbol(&a, &b) || is_newer_symbol(&b, &a)) {
         add_goal(solver, goal.equality, true);
@@ -285,9 +285,9 @@ static void reduce(Solver *solver, Goal goal) {
     }
 }
 
-// Works off the goals. If one fails, `found` is the equality that cannot be shown.
-static bool meet_goals(Solver *solver, Equality *found) {
-    while (solver->goals.count && solver->terms->fuel >= 0) {
+// Works off the goals about terms from `oldest` on. If one fails, `found` is the equality that cannot be shown.
+static bool meet_goals(Solver *solver, Id oldest, Equality *found) {
+    while (solver->goals.count && urgency(solver->goals.items) >> 32 >= oldest && solver->terms->fuel >= 0) {
         Goal goal = take_goal(solver);
         if (!goal.is_impossible) {
             reduce(solver, goal);
@@ -307,7 +307,7 @@ static void find_culprits(Solver *solver) {
         Claim current = prover->claims.items[each];
         Equality found = {0};
         add_goal(solver, current.equality, false);
-        if (meet_goals(solver, &found))
+        if (meet_goals(solver, NO_TERM, &found))
             continue;
         if (!prover->wrong.count || !current.origin.guess)
             refuse_claim(prover, &current, found);
@@ -320,15 +320,25 @@ static void find_culprits(Solver *solver) {
     }
 }
 
+// Takes up each claim, from the last, just before the goals come down to its terms.
+static bool meet_claims(Solver *solver, size_t first, size_t end) {
+    Prover *prover = solver->prover;
+    for (size_t each = end; each-- > first;) {
+        Equality found = {0};
+        add_goal(solver, prover->claims.items[each].equality, false);
+        if (!meet_goals(solver, each > first ? prover->claims.items[each - 1].newest : NO_TERM, &found)) {
+            refuse_claim(prover, &prover->claims.items[each], found);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool solve(Prover *prover) {
     Solver solver = {.prover = prover, .terms = &prover->terms};
     // Reading a phi as a mask adds claims, here too.
-    for (size_t taken = 0; taken < prover->claims.count;) {
-        while (taken < prover->claims.count)
-            add_goal(&solver, prover->claims.items[taken++].equality, false);
-        Equality found = {0};
-        if (!meet_goals(&solver, &found)) {
-            refuse_claim(prover, &prover->claims.items[taken - 1], found);
+    for (size_t first = 0, end = 0; (end = prover->claims.count) > first; first = end) {
+        if (!meet_claims(&solver, first, end)) {
             solver.round++;
             find_culprits(&solver);
             return false;

@@ -45,10 +45,12 @@ void terms_grow_table(Terms *terms) {
     for (uint32_t each = 0; each < old_slots; each++) {
         if (!old[each])
             continue;
-        uint32_t slot = term_hash(term_at(terms, old[each]));
-        while (terms->table[slot & terms->table_mask])
-            slot++;
-        terms->table[slot & terms->table_mask] = old[each];
+        const Term *term = term_at(terms, old[each]);
+        uint32_t hash = term_hash(term);
+        uint32_t probe = 0;
+        while (*term_slot(terms, term, hash, probe))
+            probe++;
+        *term_slot(terms, term, hash, probe) = old[each];
     }
 }
 

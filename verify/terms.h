@@ -121,17 +121,25 @@ static inline uint32_t term_hash(const Term *term) {
     return (uint32_t)((hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
+// A term is first sought near the others that are built on terms of the same age, which keeps the table of a long
+// function in the cache. Where that neighbourhood is crowded, it is sought anywhere.
+static inline Id *term_slot(const Terms *terms, const Term *term, uint32_t hash, uint32_t probe) {
+    enum { NEAR_PROBES = 4, NEIGHBOURHOOD = 1024 };
+    uint32_t near = 2 * later(later(term->args[0], term->args[1]), term->args[2]) + hash % NEIGHBOURHOOD;
+    return &terms->table[((probe < NEAR_PROBES ? near : hash) + probe) & terms->table_mask];
+}
+
 // The one term with this kind, tag and args.
 TERM_MAKER term_intern(Terms *terms, const Term *term) {
-    uint32_t slot = term_hash(term);
-    for (Id id; (id = terms->table[slot & terms->table_mask]); slot++) {
-        const Term *other = term_at(terms, id);
+    uint32_t hash = term_hash(term);
+    Id *slot = NULL;
+    for (uint32_t probe = 0; *(slot = term_slot(terms, term, hash, probe)); probe++) {
+        const Term *other = term_at(terms, *slot);
         if (!((other->args[0] ^ term->args[0]) | (other->args[1] ^ term->args[1]) | (other->args[2] ^ term->args[2]) |
               (other->args[3] ^ term->args[3]) | (other->tag ^ term->tag) | (uint32_t)(other->kind ^ term->kind)))
-            return id;
+            return *slot;
     }
-    Id id = term_add(terms, term);
-    terms->table[slot & terms->table_mask] = id;
+    Id id = *slot = term_add(terms, term);
     if (++terms->table_count > terms->table_mask / 2)
         terms_grow_table(terms);
     return id;

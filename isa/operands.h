@@ -85,6 +85,9 @@ static inline bool opcode_widens_bytes(const Opcode *opcode) {
 // The 32-bit encoding that the opcode's number stands for, or ENCODING_NONE.
 Encoding short_encoding(const Target *target, const Opcode *opcode);
 
+// The encoding that takes the most kinds of operands.
+Encoding general_encoding(const Target *target, const Opcode *opcode);
+
 // Whether the opcode comes in this encoding, given that its number does.
 bool opcode_has_encoding(const Target *target, const Opcode *opcode, Encoding encoding);
 

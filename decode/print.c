@@ -134,7 +134,7 @@ static char *put_literal(char *at, const Printer *printer, const Slot *slot, con
         return put_double(at, inst->literal << 32);
     if (operand->count == 2 && type != TYPE_PK_F32)
         return inst->literal <= 64 ? put_forced(at, "lit(", inst->literal) : put_hex(at, inst->literal);
-    return put_narrow_literal(at, (uint32_t)inst->literal, inst->op == OP_s_cvt_f32_f16 ? TYPE_U16 : type);
+    return put_narrow_literal(at, (uint32_t)inst->literal, type);
 }
 
 static const char *special_name(unsigned code) {
@@ -147,11 +147,16 @@ static const char *special_name(unsigned code) {
 }
 
 // The type by which LLVM shows a constant.
-static ValueType shown_type(const Inst *inst, const Slot *slot, const Operand *operand) {
+static ValueType shown_type(const Printer *printer, const Slot *slot, const Operand *operand) {
+    const Inst *inst = printer->inst;
+    const Opcode *opcode = inst_opcode(inst);
     ValueType type = (ValueType)operand->type;
-    if (type == TYPE_F16 && inst_unit(inst) == UNIT_SALU && inst_opcode(inst)->space != SPACE_SOP2 &&
-        inst->op != OP_s_cvt_f32_f16)
-        return TYPE_U16;
+    if (type == TYPE_F16 && (opcode->space == SPACE_SOP1 || opcode->space == SPACE_SOPC))
+        return opcode->space == SPACE_SOP1 ? TYPE_F32 : TYPE_U16;
+    if (type == TYPE_U16 && opcode_widens_bytes(opcode))
+        return TYPE_F16;
+    if (slot->sizing == SIZE_HALF_REGISTER && printer->target->family >= GFX11)
+        return opcode->slots[0].type == TYPE_U32 ? TYPE_U16 : TYPE_F16;
     if (type == TYPE_OTHER && inst_has(inst, IS_DOUBLE))
         return TYPE_F64;
     bool is_pair = operand->count == 2 && (type == TYPE_MASK || (type == TYPE_OTHER && slot->sizing == SIZE_FIXED));
@@ -170,9 +175,9 @@ char *put_operand(char *at, const Printer *printer, const Slot *slot, const Oper
                        operand->count);
         return put_text(at, "*/");
     case OPERAND_INLINE:
-        return put_inline(at, operand->reg, shown_type(printer->inst, slot, operand));
+        return put_inline(at, operand->reg, shown_type(printer, slot, operand));
     case OPERAND_LITERAL:
-        return put_literal(at, printer, slot, operand, shown_type(printer->inst, slot, operand));
+        return put_literal(at, printer, slot, operand, shown_type(printer, slot, operand));
     case OPERAND_IMMEDIATE:
         return put_hex(at, (uint16_t)printer->inst->immediate);
     case OPERAND_SPECIAL:

@@ -93,8 +93,11 @@ static const char *operand_illegality(const Target *target, const Inst *inst, co
     case OPERAND_INLINE:
         return operand->reg == CODE_INVERSE_TWO_PI && target->family < GFX8 ? "this target has no inline 1/(2 pi)"
                                                                             : NULL;
+    case OPERAND_LITERAL:
+        return operand->reg == CODE_WIDE_LITERAL && operand->count == 1 ? "a 64-bit literal needs a 64-bit operand"
+                                                                        : NULL;
     case OPERAND_SPECIAL:
-        if (!special_exists(target, operand->reg))
+        if (!special_exists(target, operand->reg) || (operand->reg == CODE_SCRATCH_BASE + 1 && operand->count > 1))
             return "this target has no such special source";
         if (operand->reg == CODE_LDS_DIRECT && (inst_unit(inst) != UNIT_VALU || slot->field != FIELD_SRC0 ||
                                                 inst->form || inst_has(inst, IS_REVERSED) || operand->count > 1))
@@ -196,7 +199,8 @@ static bool reads_high_scalar_word(const Inst *inst) {
 
 static const char *dpp_illegality(const Target *target, const Inst *inst) {
     const unsigned one_lane_of_each_row = 0x15;
-    if (!opcode_has_wide_operand(inst_opcode(inst)) || opcode_widens_bytes(inst_opcode(inst)))
+    if (!(opcode_has_wide_operand(inst_opcode(inst)) || inst_has(inst, DOUBLE_DPP)) ||
+        opcode_widens_bytes(inst_opcode(inst)))
         return NULL;
     if (!(target->processor->features & FEATURE_DOUBLE_DPP))
         return inst_source(inst, 0)->count > 1 ? "this target has no DPP on 64-bit values" : NULL;

@@ -32,20 +32,16 @@ bool opcode_has_wide_operand(const Opcode *opcode) {
     return false;
 }
 
-static bool has_double_dpp(const Target *target, const Opcode *opcode, const Format *format) {
-    if (target->family < GFX10_1)
-        return true;
-    return target->processor->features & FEATURE_DOUBLE_DPP && opcode->traits & DOUBLE_DPP &&
-           format->controls[CONTROL_DPP].width;
-}
-
 static bool has_dpp(const Target *target, const Opcode *opcode, const Format *format) {
     if (opcode->space == SPACE_VOP3P)
         return opcode->traits & PACKED_DPP;
-    if (opcode->traits & NO_DPP || (opcode->traits & INDEXES_VGPRS && target->family < GFX10_1) ||
-        (target->family >= GFX11 && (!opcode->source_count || opcode == &opcodes[OP_v_pk_fmac_f16])))
+    if (target->family < GFX10_1)
+        return !(opcode->traits & (NO_DPP | INDEXES_VGPRS));
+    if (opcode->traits & DOUBLE_DPP)
+        return target->processor->features & FEATURE_DOUBLE_DPP && format->controls[CONTROL_DPP].width;
+    if (target->family >= GFX11 && (!opcode->source_count || opcode == &opcodes[OP_v_pk_fmac_f16]))
         return false;
-    return !opcode_has_wide_operand(opcode) || has_double_dpp(target, opcode, format);
+    return !(opcode->traits & NO_DPP) && !opcode_has_wide_operand(opcode);
 }
 
 static bool has_sdwa(const Target *target, const Opcode *opcode) {
@@ -191,7 +187,7 @@ static bool image_controls_are_valid(const Target *target, const Inst *inst) {
 
 static bool probe_is_valid(const Target *target, const Inst *inst) {
     Bits bits = inst_format(target, inst)->controls[CONTROL_PROBE];
-    bits.width = inst_opcode(inst)->syntax == SYNTAX_PREFETCH ? 5 : (target->family >= GFX12 ? 6 : bits.width);
+    bits.width = target->family >= GFX12 ? 5 : bits.width;
     return target->family < GFX11 || !(inst->control & ~bits_mask(bits));
 }
 

@@ -196,7 +196,7 @@ typedef enum Condition {
 #define FILLS_LDS TRAIT(55)
 #define ONLY_GDS TRAIT(56)
 #define NO_GDS TRAIT(57)
-#define DOUBLE_DPP TRAIT(58) // it has DPP on gfx1251 although it has a 64-bit operand
+#define DOUBLE_DPP TRAIT(58) // it runs on the 64-bit unit, which from gfx10 on has DPP only on gfx1251
 
 enum { MAX_NAME = 36, NO_NUMBER = 0x4000 };
 

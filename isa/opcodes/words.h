@@ -80,7 +80,6 @@ enum {
     OP_SEL_AB = 0x18,
     OP_SEL_C = 0x20,
     OP_SEL_CD = 0x60,
-    OP_SEL_HIGH_C = 0x40,
     OP_SEL_HIGH_AB = 0x300,
     NEG_AB = 0xc00,
     NEG_C = 0x1000,

@@ -35,7 +35,8 @@ static bool llvm_contradicts_itself(const Hearing *hearing) {
 
 static bool is_illegal(const Hearing *hearing) {
     return hearing->accepted && hearing->theirs.size != hearing->inst.size &&
-           inst_illegality(hearing->target, &hearing->inst);
+           (inst_illegality(hearing->target, &hearing->inst) ||
+            (inst_unit(&hearing->inst) == UNIT_SMEM && inst_is_unwritable(hearing->target, &hearing->inst)));
 }
 
 // Without them, it is an instruction like any other.
@@ -60,17 +61,19 @@ static bool has_unused_bits(const Hearing *hearing) {
 
 static bool has_modifier_of_another_family(const Hearing *hearing) {
     return hearing->accepted && !hearing->theirs.size && !inst_is_plain(&hearing->inst) &&
-           text_matches(inst_opcode(&hearing->inst)->name, "^v_(align|cvt_f32_bf16|(cvt|dot4)\\w*_[fb][pf]8)");
+           text_matches(hearing->text, "^v_(align|cvt_f32_bf16|(cvt|dot4)\\w*_[fb][pf]8)|^global_atomic_\\w*f\\w* a");
 }
 
 static bool has_undefined_matrix_format(const Hearing *hearing) {
-    return !hearing->accepted && text_matches(hearing->theirs.text, "ld_scale|f8f6f4.* (cbsz|blgp):[5-7]");
+    return hearing->accepted != (hearing->theirs.size != 0) &&
+           text_matches(hearing->accepted ? hearing->text : hearing->theirs.text,
+                        "ld_scale|f8f6f4.* (cbsz|blgp):[5-7]");
 }
 
 static bool is_impossible_image(const Hearing *hearing) {
     const char *text = hearing->accepted ? hearing->text : hearing->theirs.text;
     return hearing->accepted != (hearing->theirs.size != 0) &&
-           text_matches(text, "^image_((sample|gather4).*MSAA|atomic.* tfe)");
+           text_matches(text, "^image_((sample|gather4|\\w*_mip).*MSAA|atomic.* tfe)");
 }
 
 static bool uses_gfx12_halves(const Hearing *hearing) {

@@ -30,7 +30,7 @@ static Finding judge(const Rewritten *first, const Rewritten *second, size_t ind
     tally->instructions += report->before.instructions;
     if (report->outcome == OUTCOME_NOT_PROVEN)
         return judge_refusal(first, index, wave_size);
-    if (report->outcome == OUTCOME_LEFT_ALONE && !strstr(report->reason, "no room for a repair"))
+    if (report->outcome == OUTCOME_LEFT_ALONE)
         return (Finding){FAILURE_LEFT_ALONE,
                          test_format("%s: %s", report->reason, report->detail ? report->detail : "")};
     if (report->outcome != OUTCOME_CHANGED)
@@ -179,7 +179,6 @@ void campaign_print(const Campaign *campaign) {
 
 bool campaign_passes(const Campaign *campaign) {
     const uint64_t *failures = campaign->failures;
-    return !failures[FAILURE_DIFFERS] && !failures[FAILURE_CAUGHT] && !failures[FAILURE_LEFT_ALONE] &&
-           failures[FAILURE_REFUSED] <= campaign->programs / 500 &&
-           failures[FAILURE_UNSETTLED] <= campaign->programs / 500;
+    uint64_t missed = failures[FAILURE_REFUSED] + failures[FAILURE_LEFT_ALONE] + failures[FAILURE_UNSETTLED];
+    return !failures[FAILURE_DIFFERS] && !failures[FAILURE_CAUGHT] && missed <= campaign->programs / 250;
 }

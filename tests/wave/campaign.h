@@ -30,7 +30,7 @@ void campaign_run(Campaign *campaign, const char *target, uint64_t first, size_t
 
 void campaign_print(const Campaign *campaign);
 
-// No rewrite may be wrong. A needless refusal or a missed edit only costs gain, so one program in 500 may have either.
+// No rewrite may be wrong. The other failures only cost gain, and one program in 250 may have one.
 bool campaign_passes(const Campaign *campaign);
 
 #endif

@@ -199,18 +199,40 @@ static bool inverts_exec(const Inst *inst) {
            operand_overlaps(inst_source(inst, 0), REG_EXEC, 1);
 }
 
+// Where the set-inactive that starts at `open` ends, or NO_INDEX if none starts there. Between the two inversions are
+// vector moves, and perhaps scalar work that has nothing to do with EXEC or SCC.
+static uint32_t idiom_end(const Code *code, uint32_t open) {
+    bool moves = false;
+    for (uint32_t index = open + 1; index < code->count && inverts_exec(&code->insts[open]); index++) {
+        const Inst *inst = &code->insts[index];
+        bool is_move = inst_opcode(inst)->meaning == MEANS_MOVE && inst_unit(inst) == UNIT_VALU;
+        if (inverts_exec(inst))
+            return moves ? index : NO_INDEX;
+        if (!is_move && inst_meaning(inst) != MEANS_VECTOR_NOP &&
+            inst_accesses(inst, ACCESS_READ | ACCESS_WRITE, REG_EXEC, REG_SCC + 1 - REG_EXEC))
+            break;
+        moves |= is_move;
+    }
+    return NO_INDEX;
+}
+
 Verdict compare_code(Arena *arena, const Code *a, const Code *b, const Trial *trial) {
     enum { MOST_IDIOMS = 10 };
     if (trial->repairs == REPAIRED_NONE)
         return run_trial(arena, a, b, trial, NULL);
     bool *keeps_scc = NEW(arena, bool, a->count);
     for (unsigned unrepaired = 0;; unrepaired++) {
-        unsigned seen = 0;
-        for (uint32_t index = 0; index < a->count; index++)
-            keeps_scc[index] = inverts_exec(&a->insts[index]) && !(unrepaired >> (seen++ / 2 % MOST_IDIOMS) & 1);
+        unsigned idioms = 0;
+        for (uint32_t open = 0; open < a->count; open++) {
+            uint32_t close = idiom_end(a, open);
+            if (close == NO_INDEX)
+                continue;
+            keeps_scc[open] = keeps_scc[close] = !(unrepaired >> idioms++ % MOST_IDIOMS & 1);
+            open = close;
+        }
         Verdict verdict = run_trial(arena, a, b, trial, keeps_scc);
-        unsigned idioms = seen / 2 < MOST_IDIOMS ? seen / 2 : MOST_IDIOMS;
-        if (!verdict.difference || trial->repairs == REPAIRED_ALL || unrepaired + 1 >= 1U << idioms)
+        if (!verdict.difference || trial->repairs == REPAIRED_ALL ||
+            (unrepaired + 1) >> (idioms < MOST_IDIOMS ? idioms : MOST_IDIOMS))
             return verdict;
     }
 }

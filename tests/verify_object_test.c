@@ -83,8 +83,7 @@ static void different_processors_are_not_compared(void **state) {
 
 // Whether the object stays proven with this word just after its first function.
 static bool is_proven_with_tail(uint32_t in_a, uint32_t in_b) {
-    Bytes sides[2] = {three_kernels(SLOW, SLOW)};
-    sides[1] = (Bytes){arena_copy(test_arena(), sides[0].data, sides[0].size, 1), sides[0].size};
+    Bytes sides[2] = {three_kernels(SLOW, SLOW), three_kernels(SLOW, SLOW)};
     CodeObject *object = open_bytes(sides[0]);
     size_t end = (size_t)(object->functions[0].bytes - object->bytes) + object->functions[0].size;
     object_close(object);

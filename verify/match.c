@@ -122,7 +122,7 @@ static Id adopt_with_claims(Prover *prover, State *state, const Request *request
     uint32_t index_a = prover->log.items[candidate->place].index;
     for (unsigned each = 0; each < TERM_ARGS && !prover->is_trial; each++) {
         Equality equality = candidate->equalities[each];
-        unsigned source = equality.b == request->term.args[each] ? each : 1 - each;
+        unsigned source = each < 2 && equality.b != request->term.args[each] ? 1 - each : each;
         if (equality.a != equality.b)
             claim(prover, equality,
                   (Origin){{index_a, request->index},

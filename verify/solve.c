@@ -250,6 +250,17 @@ static bool is_newer_symbol(const Term *term, const Term *other) {
     return term->kind == TERM_SYMBOL && term->time > other->time;
 }
 
+// Puts goals about the terms' parts in the goal's place. False if they cannot be equal.
+static bool take_apart(Solver *solver, Equality goal, const Term *a, const Term *b) {
+    if (is_newer_symbol(a, b) || is_newer_symbol(b, a))
+        return false;
+    if (a->kind != TERM_CHOICE && b->kind != TERM_CHOICE)
+        return reduce_operations(solver, goal, a, b);
+    bool takes_a = b->kind != TERM_CHOICE || (a->kind == TERM_CHOICE && goal.a > goal.b);
+    split_choice(solver, goal, takes_a ? a->args[0] : b->args[0]);
+    return true;
+}
+
 // Adds the lanes of the other goals about the same terms.
 static void gather_lanes(Solver *solver, Goal *goal, Id time) {
     while (solver->goals.count && !solver->goals.items->is_impossible &&
@@ -271,18 +282,11 @@ static void reduce(Solver *solver, Goal goal) {
     if (!rewind_lanes(solver, &goal, time))
         return;
     gather_lanes(solver, &goal, time);
-    if (term_is(terms, time, TERM_PHI) && crosses(&a, time) && crosses(&b, time)) {
+    if (term_is(terms, time, TERM_PHI) && crosses(&a, time) && crosses(&b, time))
         cross_loop(solver, goal, time);
-    } else if (solver->round && !is_new(solver, goal, NO_TERM)) {
-        return;
-    } else if (is_newer_symbol(&a, &b) || is_newer_symbol(&b, &a)) {
+    // Only claims that are taken one by one come by the same terms again and again.
+    else if ((!solver->round || is_new(solver, goal, NO_TERM)) && !take_apart(solver, goal.equality, &a, &b))
         add_goal(solver, goal.equality, true);
-    } else if (a.kind == TERM_CHOICE || b.kind == TERM_CHOICE) {
-        bool takes_a = b.kind != TERM_CHOICE || (a.kind == TERM_CHOICE && goal.equality.a > goal.equality.b);
-        split_choice(solver, goal.equality, takes_a ? a.args[0] : b.args[0]);
-    } else if (!reduce_operations(solver, goal.equality, &a, &b)) {
-        add_goal(solver, goal.equality, true);
-    }
 }
 
 // Works off the goals about terms from `oldest` on. If one fails, `found` is the equality that cannot be shown.

@@ -293,6 +293,8 @@ static void calls_and_returns_see_everything(void **state) {
         {"{s_cmp_eq_u32 s8, 1 => s_nop 0}" RETURN, "scc may differ"},
         {"s_not_b64 exec, exec | {v_mov_b32 v8, 1 => s_nop 0} | s_not_b64 exec, exec | v_mov_b32 v8, 2" RETURN, "v8 may differ"},
         {"{s_mov_b32 s20, 1 => s_nop 0}" CALL "s_mov_b32 s20, 2", "s20 may differ at s_swappc"},
+        {"s_swappc_b64 {s[30:31] => s[28:29]}, s[4:5]", "different operations"},
+        {"{s_mov_b64 s[4:5], s[6:7] | =>} s_swappc_b64 s[4:5], {s[4:5] => s[6:7]}", "s4 may differ"},
         {"s_mov_b32 s20, 1" CALL "s_waitcnt 0 | v_mov_b32 v0, {s20 => 1}", "v0 may differ"},
         {"s_mov_b32 s20, 1" CALL "s_waitcnt 0 | s_nop 7 | {s_mov_b32 s20, 1 =>}", PROVEN},
         {"{s_nop 0 => s_mov_b32 s20, s20}" RETURN, "B writes s20, which A never does"},

@@ -42,7 +42,8 @@ static bool same_operand_form(const Operand *a, const Operand *b) {
     return !is_fixed || a->reg == b->reg;
 }
 
-static bool same_form(const Effect *effect, bool is_indexed) {
+// A callee looks for its return address in one place, and an index counts from the register named.
+static bool same_form(const Effect *effect, bool is_indexed, bool is_call) {
     const Inst *a = effect->inst[SIDE_A];
     const Inst *b = effect->inst[SIDE_B];
     if (a->op != b->op || a->second_op != b->second_op || a->form != b->form || a->control != b->control ||
@@ -52,8 +53,9 @@ static bool same_form(const Effect *effect, bool is_indexed) {
     for (unsigned each = 0; each < a->operand_count; each++) {
         const Operand *first = &a->operands[each];
         const Operand *second = &b->operands[each];
+        bool is_fixed = is_indexed || (is_call && (first->access & ACCESS_WRITE));
         if (!same_operand_form(first, second) ||
-            (is_indexed && (first->kind != second->kind || first->reg != second->reg)))
+            (is_fixed && (first->kind != second->kind || first->reg != second->reg)))
             return false;
     }
     return true;
@@ -286,7 +288,7 @@ bool perform_effect(Prover *prover, State *state, uint32_t index_a) {
         (sites[SIDE_A]->flags & SITE_INDEXED) || inst_has(effect.inst[SIDE_A], INDEXES_SGPRS | INDEXES_VGPRS);
     unsigned flags = sites[SIDE_A]->flags ^ sites[SIDE_B]->flags;
     if (problem->sides[SIDE_B].steps[state->position] != STEP_EFFECT || sites[SIDE_A]->flow != sites[SIDE_B]->flow ||
-        (flags & (SITE_INDEXED | SITE_RELOCATED)) || !same_form(&effect, is_indexed))
+        (flags & (SITE_INDEXED | SITE_RELOCATED)) || !same_form(&effect, is_indexed, sites[SIDE_A]->flow != FLOW_NEXT))
         return differ(&effect, "different operations");
     if ((effect.reference[SIDE_A] || effect.reference[SIDE_B]) && !same_destination(&effect))
         return differ(&effect, "different addresses");

@@ -41,6 +41,8 @@ static const EditCase edit_cases[] = {
     {"valu-sgpr-valu", "gfx942", "v_cmp_eq_u32 s[0:1], 0, v8 | v_mov_b32 v1, s0 => v_mov_b32 v1, s1" END},
     {"valu-sgpr-vmem", "gfx900", WRITE_S0 " => v_readfirstlane_b32 s1, v8 | " LOAD END},
 
+    {"valu-sgpr-vmem", "gfx900", "v_readfirstlane_b32 s1, v8 | " SALU2 " | " SALU " | -" SALU " | " WRITE_S0 " | " LOAD END},
+
     // New operands make new hazards.
     {"valu-sgpr-valu", "gfx942", CMPX " | v_mov_b32 v1, s4 => v_mov_b32 v1, exec_lo" END},
     {NULL, "gfx90a", CMPX " | v_mov_b32 v1, s4 => v_mov_b32 v1, exec_lo" END},
@@ -55,6 +57,18 @@ static const EditCase edit_cases[] = {
     {"near-mask-overwrite", "gfx1100:wave64", SELECT " | v_mov_b32 v1, s8 => v_mov_b32 v1, 1 | s_mov_b32 s0, 0 | s_mov_b32 s2, s0" END},
     {"cmpx-permlane", "gfx1100", CMPX " | " VALU " => v_nop | " PERMLANE END},
     {"mfma-result", "gfx90a", FIRST_MFMA " | s_set_gpr_idx_on s0, 1 | -" SALU " | " READ_V0 " | s_set_gpr_idx_off" END},
+
+    {"vgpr-dpp", "gfx803", "v_movreld_b32 v4, v8 | -" SALU " | " DPP END},
+    {"valu-agpr-memory", "gfx908", WRITE_V0 " | " SALU " => v_accvgpr_write_b32 a0, 0 | ds_write_b32 v0, v2" END},
+    {"mask-overwrite", "gfx1100:wave64", VALU " => v_div_fmas_f32 v1, v2, v3, v4 | s_mov_b64 vcc, 0 | s_mov_b32 s2, vcc_lo" END},
+
+    // Guards that any instruction of a class provides, on every path.
+    {"memory-lds-direct", "gfx1100", "ds_store_b32 v0, v1 | -s_waitcnt 0 | " PARAMETER(0) END},
+    {"memory-sgpr-overwrite", "gfx1010", LOAD " | -" VALU " | s_mov_b32 s4, 0 => s_mov_b32 s0, 0" END},
+    {"memory-sgpr-overwrite", "gfx1010", ".La: | " SALU " | s_cbranch_scc0 .Lb | .Lb: | -" VALU " | s_mov_b32 s0, 0 | " LOAD " | s_cbranch_scc0 .La" END},
+    {"lds-branch-vmem", "gfx1010", "ds_read_b32 v1, v2 | flat_load_dword v3, v[4:5] | s_cbranch_scc0 0 | -s_waitcnt_vscnt null, 0 | " LOAD END},
+    {"sgpr-read", "gfx1201:wave64", READ_V0 " => v_mov_b32 v9, s0 | ds_nop | ds_nop | ds_nop | ds_nop | s_mov_b32 s0, 0 | s_mov_b32 s2, s0" END},
+    {"partial-forwarding", "gfx1100:wave64", WRITE_V0 " | -" VALU " | " VALU " | s_mov_b64 exec, -1 | " VALU " | v_mov_b32 v1, 0 | v_add_f32 v2, v0, v1" END},
 
     // A VOPD pair is one VALU.
     {"trans-use", "gfx1100", RCP " | v_mov_b32 v4, 0 => v_dual_mov_b32 v4, 0 :: v_dual_mov_b32 v5, 0 | -v_mov_b32 v5, 0 | "
@@ -101,6 +115,8 @@ static const EditCase edit_cases[] = {
     {NULL, "gfx1250:no-matrix", SALU " | -" SALU RETURN},
     {"memory-sgpr-overwrite", "gfx1010", "-" VALU " | " SALU RETURN},
     {"memory-sgpr-overwrite", "gfx1010", "s_waitcnt 0 | " LOAD " | -" VALU RETURN},
+    {"memory-sgpr-overwrite", "gfx1010", CALL " | -" VALU " | " SALU END},
+    {"sgpr-read", "gfx1201", "s_mov_b32 s0, 0 | s_mov_b32 s2, s4 => s_mov_b32 s2, s0 | s_wait_alu 0xfffe" RETURN},
     {"stale-vccz", "gfx900", SALU4 " | -s_and_b64 vcc, exec, vcc | s_cbranch_vccz 0" RETURN},
     {NULL, "gfx1250", CALL " | -" SALU " | v_nop | v_nop | s_setreg_imm32_b32 hwreg(1, 0, 4), 0" END},
 };
@@ -241,6 +257,15 @@ static void what_is_too_far_to_see_is_refused(void **state) {
     Change change = {0, code.insts[code.count - 2]};
     assert_false(hazards_permit(hazards_open(test_arena(), &code, &cfg), &change, 1, &refusal));
     assert_string_equal(refusal.rule, "trans-use");
+
+    // Each try follows the latch to the far end, until there is no more credit for that.
+    code = stretched("gfx1010",
+                     LOAD " | s_cmp_eq_u32 s8, 0 | s_mov_b32 s4, 0 | buffer_load_dword v1, off, s[4:7], 0" END, 5000);
+    cfg_build(test_arena(), &code, &cfg);
+    Hazards *hazards = hazards_open(test_arena(), &code, &cfg);
+    for (unsigned tries = 0; tries < 40; tries++)
+        assert_false(hazards_permit(hazards, &(Change){0, code.insts[code.count - 2]}, 1, &refusal));
+    assert_in_range(refusal.place, 1, 1000);
 }
 
 static void a_refused_edit_leaves_no_trace(void **state) {

@@ -286,7 +286,9 @@ static uint32_t shape_of(const Run *run, unsigned op, const Layout *layout) {
     if (!inst->form && !inst->control && !immediate && !layout->destinations)
         return op;
     Id rest = term_key(run->terms, 0, (uint32_t)inst->control, (uint32_t)(inst->control >> 32), immediate);
-    return SHAPE_KEYED + term_key(run->terms, op, rest, inst->form, layout->destinations);
+    // Each encoding has its own places for the bits of `control`.
+    uint32_t form = inst->form || inst->control ? (uint32_t)inst->encoding << 8 | inst->form : 0;
+    return SHAPE_KEYED + term_key(run->terms, op, rest, form, layout->destinations);
 }
 
 static void add_argument(Run *run, Request *request, unsigned *count, unsigned operand) {

@@ -51,7 +51,8 @@ static Id try_lane(const LaneRead *read, Id question) {
     if (term.kind == TERM_CHOICE && !(term.flags & TERM_IS_SCALAR)) {
         Id arms[2];
         for (unsigned arm = 0; arm < 2; arm++) {
-            Id part = question_of(read, term.args[1 + arm]);
+            Id lanes = arm ? mask_without(terms, read->mask, term.args[0]) : mask_and(terms, read->mask, term.args[0]);
+            Id part = question_of(read, term_within(terms, term.args[1 + arm], lanes, LANE_WRITE_DEPTH));
             if (!(arms[arm] = term_at(terms, part)->link))
                 return part;
         }

@@ -129,7 +129,7 @@ static void note_writes(Latch *latch, Classes classes, Scalars written) {
 }
 
 static Scalars mask_reads(const LatchInput *input) {
-    Scalars masks = input->classes & C_DIV_FMAS ? VCC_SCALARS : 0;
+    Scalars masks = 0;
     if (input->classes & C_VALU_READS_MASK)
         for (unsigned index = 0; index < input->inst->operand_count; index++)
             if (input->inst->operands[index].type == TYPE_MASK && operand_reads(&input->inst->operands[index]))

@@ -98,6 +98,18 @@ static void distances_are_exact(void **state) {
     }
 }
 
+static void the_shorter_arm_of_a_diamond_counts(void **state) {
+    (void)state;
+    static const char *const arms[][2] = {{"s_nop 1", SALU}, {"", "s_nop 2"}};
+    for (size_t index = 0; index < COUNT_OF(arms); index++) {
+        Code code = assemble_code(
+            "gfx900",
+            test_format(WRITE_S0 " | s_cbranch_scc0 .La | %s | s_branch .Lb | .La: | %s | .Lb: | " LOAD " | s_endpgm",
+                        arms[index][0], arms[index][1]));
+        assert_int_equal(find(&code, "valu-sgpr-vmem", HAZARDS_CERTAIN)->missing, 3);
+    }
+}
+
 static void near_misses_are_quiet(void **state) {
     (void)state;
     for (size_t index = 0; index < COUNT_OF(rule_cases); index++)
@@ -156,6 +168,7 @@ int main(void) {
         cmocka_unit_test(every_rule_has_a_case),
         cmocka_unit_test(every_rule_is_documented),
         cmocka_unit_test(distances_are_exact),
+        cmocka_unit_test(the_shorter_arm_of_a_diamond_counts),
         cmocka_unit_test(near_misses_are_quiet),
         cmocka_unit_test(cautious_rules_are_no_findings),
         cmocka_unit_test(target_features_switch_rules_off),

@@ -87,6 +87,8 @@ static inline bool read_alu(Shortcut *shortcut, const Opcode *opcode, const uint
     if ((opcode->traits & WRITES_EXEC && opcode->unit == UNIT_VALU) || !read_operands(shortcut, opcode, false, inst))
         return false;
     if (opcode->syntax != SYNTAX_PLAIN) {
+        if (opcode->syntax == SYNTAX_REGISTER)
+            return false;
         unsigned value = take(shortcut, format->immediate);
         inst->immediate = opcode->syntax == SYNTAX_BRANCH ? (int16_t)value : (int32_t)value;
     }

@@ -4,7 +4,7 @@
 
 #include "isa/inst.h"
 
-enum { MAX_INST_TEXT = 400 };
+enum { MAX_INST_TEXT = 512 };
 
 // Returns the length. `label`, unless NULL, stands for a branch's offset; it is at most 64 characters long.
 size_t print_inst(const Target *target, const Inst *inst, const char *label, char text[MAX_INST_TEXT]);

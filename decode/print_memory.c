@@ -71,7 +71,7 @@ static unsigned explicit_count(const Inst *inst) { return inst->dest_count + ins
 // Units
 
 static char *put_signed_hex(char *at, int32_t value) {
-    return value < 0 ? put_hex(put_text(at, "-"), -(uint32_t)value) : put_hex(at, (uint32_t)value);
+    return value < 0 ? put_hex(put_text(at, "-"), (uint64_t)-(int64_t)value) : put_hex(at, (uint32_t)value);
 }
 
 static char *put_scalar_offset(char *at, const Printer *printer) {

@@ -221,8 +221,8 @@ static const char *valu_illegality(const Target *target, const Inst *inst) {
         return "its result and its addend must be the same registers or apart";
     if (target->family == GFX12_5 && inst_opcode(inst)->space == SPACE_VOP3P && reads_high_scalar_word(inst))
         return "a packed f32 instruction can read only the low word of a scalar source";
-    if (inst->form & FORM_SDWA && inst_source(inst, inst->source_count - 1U)->access & ACCESS_TIED &&
-        target->family == GFX8 && inst_control(target, inst, CONTROL_DST_SEL) != SDWA_WHOLE_WORD)
+    if (inst->form & FORM_SDWA && inst_opcode(inst)->slots[3].access & ACCESS_TIED && target->family == GFX8 &&
+        inst_control(target, inst, CONTROL_DST_SEL) != SDWA_WHOLE_WORD)
         return "it can only accumulate into a whole register";
     return inst->form & FORM_DPP ? dpp_illegality(target, inst) : NULL;
 }

@@ -5,6 +5,7 @@
 
 #define OBEYS_EXEC(unit, traits) ((unit) >= UNIT_VALU && (unit) != UNIT_SMEM && !((traits) & IGNORES_EXEC))
 
+// NOLINTBEGIN(misc-redundant-expression): one formula serves all rows, so for some it is trivial.
 const Opcode opcodes[OP_COUNT] = {
     [OP_none] = {.name = "(none)"},
 #define ROW(in_space, in_unit, id, in_sets, n6, n8, n10, n11, n12, with_traits, ...)                                   \
@@ -19,6 +20,7 @@ const Opcode opcodes[OP_COUNT] = {
                  __VA_ARGS__},
 #include "isa/opcodes/all.def"
 };
+// NOLINTEND(misc-redundant-expression)
 
 const char *opcode_name(const Target *target, OpcodeId op) {
     const Opcode *opcode = &opcodes[op];

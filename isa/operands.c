@@ -244,6 +244,21 @@ static uint64_t special_source_reads(unsigned code) {
     }
 }
 
+static bool names_bit(const Inst *inst, unsigned hardware_register, unsigned bit) {
+    unsigned field = (uint16_t)inst->immediate;
+    return (field & 63) == hardware_register && bit - (field >> 6 & 31) <= field >> 11;
+}
+
+// Status registers hold SCC, and whether EXEC and VCC are 0.
+static uint64_t status_accesses(const Target *target, const Inst *inst) {
+    enum { STATUS = 2, STATE_PRIV = 4 };
+    bool has_scc = target->family >= GFX12 ? names_bit(inst, STATE_PRIV, 9) : names_bit(inst, STATUS, 0);
+    if (inst_meaning(inst) == MEANS_SET_REGISTER)
+        return has_scc ? READS_SCC | WRITES_SCC : 0;
+    return (has_scc ? READS_SCC : 0) | (names_bit(inst, STATUS, 9) ? READS_EXEC : 0) |
+           (names_bit(inst, STATUS, 10) ? READS_VCC : 0);
+}
+
 void complete_operands(const Target *target, Inst *inst) {
     const Opcode *opcode = inst_opcode(inst);
     uint64_t traits = opcode->traits | opcodes[inst->second_op].traits;
@@ -254,6 +269,8 @@ void complete_operands(const Target *target, Inst *inst) {
     for (unsigned index = inst->dest_count; index < inst->operand_count; index++)
         if (inst->operands[index].kind == OPERAND_SPECIAL)
             traits |= special_source_reads(inst->operands[index].reg);
+    if (opcode->syntax == SYNTAX_REGISTER)
+        traits |= status_accesses(target, inst);
     if (opcode->unit > UNIT_SMEM)
         traits |= memory_reads(target, inst);
     add_implicit_operands(target, inst, traits);

@@ -184,10 +184,25 @@ static void implicit_operands(void **state) {
     EFFECTS("gfx1100:wave64", {"v_cmp_eq_u32 s[4:5], v0, v1", "w:s[4:5] r:v0 r:v1 r:exec"});
 }
 
+static void status_registers_hold_conditions(void **state) {
+    (void)state;
+    EFFECTS("gfx900", {"s_getreg_b32 s0, hwreg(2)", "w:s0 r:exec r:mode r:scc r:vcc"},
+            {"s_getreg_b32 s0, hwreg(2, 1, 8)", "w:s0 r:mode"},
+            {"s_getreg_b32 s0, hwreg(2, 10, 1)", "w:s0 r:mode r:vcc"}, {"s_getreg_b32 s0, hwreg(4)", "w:s0 r:mode"},
+            {"s_setreg_b32 hwreg(2, 0, 1), s0", "r:s0 rw:mode rw:scc"});
+    EFFECTS("gfx1200", {"s_getreg_b32 s0, hwreg(4)", "w:s0 r:mode r:scc"},
+            {"s_getreg_b32 s0, hwreg(2, 0, 1)", "w:s0 r:mode"});
+}
+
+static uint32_t quarter_of_the_bits(uint64_t *random) {
+    uint32_t half = next_random(random);
+    return half & next_random(random);
+}
+
 static void fill_randomly(uint64_t *random, uint32_t words[6]) {
     bool is_sparse = next_random(random) % 2;
     for (unsigned index = 0; index < 6; index++)
-        words[index] = next_random(random) & (is_sparse ? next_random(random) & next_random(random) : UINT32_MAX);
+        words[index] = next_random(random) & (is_sparse ? quarter_of_the_bits(random) : UINT32_MAX);
     words[0] = (words[0] & 0x3ffffff) | next_random(random) << 26 | (next_random(random) % 2 ? 0xc0000000 : 0);
 }
 
@@ -274,6 +289,21 @@ static void labels_and_banks_are_shown(void **state) {
     }
 }
 
+static void the_longest_text_fits(void **state) {
+    (void)state;
+    Target target = test_target("gfx1250");
+    Function function = assemble_function(
+        "gfx1250",
+        "v_wmma_scale16_f32_16x16x128_f8f6f4 v[240:247], v[240:255], v[240:255], v[240:247], v[240:241], "
+        "v[240:241] matrix_a_fmt:MATRIX_FMT_BF8 matrix_b_fmt:MATRIX_FMT_BF8 matrix_a_scale:MATRIX_SCALE_ROW1 "
+        "matrix_b_scale:MATRIX_SCALE_ROW1 matrix_a_scale_fmt:MATRIX_SCALE_FMT_E5M3 "
+        "matrix_b_scale_fmt:MATRIX_SCALE_FMT_E5M3 matrix_a_reuse matrix_b_reuse neg_lo:[0,0,1] neg_hi:[0,0,1]");
+    Inst inst;
+    char text[2 * MAX_INST_TEXT];
+    assert_int_equal(decode_inst(&target, function.bytes, function.size, &inst), DECODE_OK);
+    assert_in_range(print_banked_inst(&target, &inst, NULL, 0xff, text), 400, MAX_INST_TEXT - 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(processors_are_those_of_llc),
@@ -284,9 +314,11 @@ int main(void) {
         cmocka_unit_test(half_results_keep_the_other_half_by_family),
         cmocka_unit_test(other_partial_writes),
         cmocka_unit_test(implicit_operands),
+        cmocka_unit_test(status_registers_hold_conditions),
         cmocka_unit_test(a_million_random_words_are_refused_or_encoded_again),
         cmocka_unit_test(each_failure_has_its_status),
         cmocka_unit_test(labels_and_banks_are_shown),
+        cmocka_unit_test(the_longest_text_fits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

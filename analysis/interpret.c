@@ -93,13 +93,15 @@ static bool evaluate_bitwise(Evaluator *evaluator, const Inst *inst, Results *re
     Words result = a.low && b.low ? bitwise(evaluator, inst, a, b, count) : (Words){0};
     if (!result.low)
         return false;
+    // Nothing may come to rely on the SCC of a set-inactive.
+    bool inverts_exec = inst_meaning(inst) == MEANS_NOT && operand_overlaps(inst->operands, REG_EXEC, 1);
     Name *next = results->of;
     for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++) {
         if (!operand_writes(operand))
             continue;
         bool is_save = operand == inst->operands && inst_has(inst, IS_SAVEEXEC);
         if (operand->reg == REG_SCC)
-            *next++ = evaluator_nonzero(evaluator, result.low, result.high);
+            *next++ = inverts_exec ? names_fresh(names, 1) : evaluator_nonzero(evaluator, result.low, result.high);
         else
             next = put_words(next, is_save ? b : result);
     }

@@ -8,6 +8,18 @@ static bool is_short_jump(const Code *code, uint32_t index) {
            inst_meaning(&code->insts[index]) == MEANS_BRANCH;
 }
 
+// next_live for many questions about long deleted stretches. `beyond` starts zeroed, and remembers the answers.
+static uint32_t landing(const Code *code, uint32_t *beyond, uint32_t index) {
+    uint32_t live = index;
+    while (live < code->count && code->insts[live].op == OP_none)
+        live = beyond[live] ? beyond[live] : live + 1;
+    for (uint32_t next = 0; index < live; index = next) {
+        next = beyond[index] ? beyond[index] : index + 1;
+        beyond[index] = live;
+    }
+    return live;
+}
+
 static bool replace_branch(Editor *editor, uint32_t index, OpcodeId op) {
     Change change = deletion(index);
     return (op == OP_none || inst_start(&editor->code->target, op, &change.inst)) &&
@@ -48,29 +60,31 @@ static void invert_over_jump(Editor *editor, uint32_t index, uint32_t jump) {
 
 void remove_branches(Editor *editor) {
     const Code *code = editor->code;
+    uint32_t *beyond = NEW(editor->scratch, uint32_t, code->count);
     for (uint32_t number = editor->cfg.count; number--;) {
         uint32_t index = editor->cfg.blocks[number].end - 1;
         if (code->sites[index].target == NO_INDEX || editor->cfg.blocks[number].rank == NO_INDEX)
             continue;
-        uint32_t next = next_live(code, index + 1);
-        uint32_t target = next_live(code, code->sites[index].target);
-        if (target == next || (is_short_jump(code, next) && target == next_live(code, code->sites[next].target)))
+        uint32_t next = landing(code, beyond, index + 1);
+        uint32_t target = landing(code, beyond, code->sites[index].target);
+        if (target == next || (is_short_jump(code, next) && target == landing(code, beyond, code->sites[next].target)))
             gate_delete(editor, RULE_BRANCH_TO_NEXT, index);
         else if (code->sites[index].flow == FLOW_BRANCH && is_short_jump(code, next) &&
-                 target == next_live(code, next + 1))
+                 target == landing(code, beyond, next + 1))
             invert_over_jump(editor, index, next);
     }
 }
 
 void thread_branches(Editor *editor) {
     const Code *code = editor->code;
+    uint32_t *beyond = NEW(editor->scratch, uint32_t, code->count);
     LIST(Reroute) reroutes = {0};
     for (uint32_t rank = 0; rank < editor->cfg.reachable_count; rank++) {
         uint32_t index = editor->cfg.blocks[editor->cfg.order[rank]].end - 1;
         uint32_t target = code->sites[index].target;
         unsigned hops = 0;
-        for (; target != NO_INDEX && hops < MAX_HOPS && is_short_jump(code, next_live(code, target)); hops++)
-            target = code->sites[next_live(code, target)].target;
+        for (; target != NO_INDEX && hops < MAX_HOPS && is_short_jump(code, landing(code, beyond, target)); hops++)
+            target = code->sites[landing(code, beyond, target)].target;
         if (hops && hops < MAX_HOPS)
             *PUSH(editor->scratch, &reroutes) = (Reroute){index, target};
     }

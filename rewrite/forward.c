@@ -31,7 +31,8 @@ static bool can_redirect(const Inst *inst, unsigned reg, const Operand *dest) {
     if (reg_is_vector(dest->reg))
         return reg_is_vector(reg) && reg_is_agpr(reg) == reg_is_agpr(dest->reg);
     return reg_is_plain_scalar(reg) &&
-           (reg_is_plain_scalar(dest->reg) || (inst_unit(inst) == UNIT_SALU && dest->reg >= REG_M0));
+           (reg_is_plain_scalar(dest->reg) ||
+            (inst_unit(inst) == UNIT_SALU && (dest->reg == REG_M0 || reg_is_exec(dest->reg))));
 }
 
 bool forward_result(Editor *editor, const Liveness *liveness, uint32_t index) {

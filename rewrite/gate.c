@@ -8,13 +8,23 @@
 // Leaves room for what repairs and alignment may add between a branch and its target.
 enum { BRANCH_REACH_BYTES = 4 * INT16_MAX - 1024 };
 
-// Entries keep their addresses, so nothing before the last one may move.
+// The hardware and trap handlers read these without saying so.
+static bool writes_system_register(const Inst *inst) {
+    return inst_accesses(inst, ACCESS_WRITE, REG_TTMP0, REG_M0 - REG_TTMP0) ||
+           inst_accesses(inst, ACCESS_WRITE, REG_MODE, REG_SCALAR_END - REG_MODE);
+}
+
 static bool is_frozen(const Editor *editor, uint32_t index) {
     const Site *site = &editor->code->sites[index];
-    return (site->flags & (SITE_PC_RELATIVE | SITE_RELOCATED | SITE_INDEXED)) || index < editor->last_entry ||
-           (site->flow != FLOW_NEXT && site->flow != FLOW_END &&
-            (site->target == NO_INDEX || inst_meaning(&editor->code->insts[index]) != MEANS_BRANCH)) ||
-           (editor->is_evidence && editor->is_evidence[index]) || (editor->frozen && editor->frozen[site->offset / 4]);
+    const Inst *inst = &editor->code->insts[index];
+    bool is_short_branch = site->target != NO_INDEX && inst_meaning(inst) == MEANS_BRANCH;
+    // Entries keep their addresses, so nothing before the last one may move.
+    if (index < editor->last_entry || (site->flags & (SITE_PC_RELATIVE | SITE_RELOCATED | SITE_INDEXED)))
+        return true;
+    if (site->flow != FLOW_NEXT && site->flow != FLOW_END && !is_short_branch)
+        return true;
+    return writes_system_register(inst) || (editor->is_evidence && editor->is_evidence[index]) ||
+           (editor->frozen && editor->frozen[site->offset / 4]);
 }
 
 static bool reads_own_result(const Inst *inst, const Operand *source) {

@@ -34,15 +34,10 @@ void hand_over_dependents(Editor *editor, uint32_t from, uint32_t to) {
     *link = editor->values->facts[from].first_dependent;
 }
 
-// Other registers are the hardware's, which reads them without saying so.
-static bool is_removable(unsigned reg) {
-    return reg_is_vector(reg) || reg_is_plain_scalar(reg) || (reg >= REG_M0 && reg <= REG_SCC);
-}
-
 static bool is_held_or_dead(const Editor *editor, const Liveness *liveness, uint32_t index, unsigned position) {
     const Operand *operand = &editor->code->insts[index].operands[position];
     for (unsigned reg = operand->reg; operand_writes(operand) && reg < operand->reg + operand->count; reg++)
-        if ((!liveness_is_dead(liveness, reg, 1) || !is_removable(reg)) && !values_is_held(editor->values, index, reg))
+        if (!liveness_is_dead(liveness, reg, 1) && !values_is_held(editor->values, index, reg))
             return false;
     return true;
 }

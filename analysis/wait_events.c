@@ -38,11 +38,16 @@ static void add_flat(Events *events, const Target *target, const Inst *inst) {
         add(events, COUNTER_LDS, queue, HOLDS_RESULTS);
 }
 
+// gfx10 and gfx11 can only invalidate, which compilers do not count among the stores. gfx12 can also write back.
+static unsigned cache_control_counters(const Target *target) {
+    return 1U << COUNTER_LOAD | (target->family >= GFX12 ? 1U << COUNTER_STORE : 0);
+}
+
 static void add_vector(Events *events, const Target *target, const Inst *inst) {
     if (inst_has(inst, IS_ASYNC))
         events->unsure = ALL_COUNTERS;
     else if (inst_has(inst, IS_CACHE_CONTROL) && target->family >= GFX10_1)
-        events->unsure = 1U << COUNTER_LOAD | 1U << COUNTER_STORE;
+        events->unsure = cache_control_counters(target);
     else if (inst_unit(inst) == UNIT_FLAT)
         add_flat(events, target, inst);
     else

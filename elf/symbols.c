@@ -129,7 +129,8 @@ static void merge_symbols(CodeObject *object) {
     for (size_t index = 0; index < tables->symbols.count; index++) {
         const SymbolRecord *record = &tables->symbols.items[index];
         const Section *section = &object->sections[record->section];
-        if (!section->is_loaded || record->type == STT_SECTION || (!*record->name && record->type == STT_NOTYPE))
+        bool says_nothing = !*record->name && record->type == STT_NOTYPE && !record->is_global;
+        if (!section->is_loaded || record->type == STT_SECTION || says_nothing)
             continue;
         symbols[count++] =
             (Symbol){.name = record->name,

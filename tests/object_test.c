@@ -183,6 +183,13 @@ static void keeps_a_size_for_an_alias_whose_code_is_deleted(void **state) {
     assert_true(patched->symbols[0].size == 8 && patched->symbols[1].size == 4);
 }
 
+static void takes_a_global_symbol_with_no_name_for_an_entry(void **state) {
+    (void)state;
+    Bytes bytes = unlinked(SIZED("a", "s_nop 0 | .globl inside | inside: s_endpgm"));
+    *(char *)memmem(bytes.data, bytes.size, "inside", 6) = '\0';
+    assert_string_equal(outline(open_object(bytes)), "a 8/8 >4 :@4");
+}
+
 static void never_patches_past_an_obstacle(void **state) {
     (void)state;
     Bytes bytes = linked(SIZED("a", THREE) ".data | .quad a + 6", NULL);
@@ -424,6 +431,7 @@ int main(void) {
         cmocka_unit_test(patches_symbols_labels_and_relocations),
         cmocka_unit_test(patches_both_symbol_tables_and_kept_relocations),
         cmocka_unit_test(keeps_a_size_for_an_alias_whose_code_is_deleted),
+        cmocka_unit_test(takes_a_global_symbol_with_no_name_for_an_entry),
         cmocka_unit_test(never_patches_past_an_obstacle),
         cmocka_unit_test(reads_version_2_kernels),
         cmocka_unit_test(decodes_descriptors),

@@ -179,7 +179,10 @@ void mutate_function(Mutations *mutations, const Rewritten *rewritten, size_t in
         test_abort("%s: the rewrite itself is not proven", subject.original->name);
     Trial trial = {.seed = subject.rewritten->size, .runs = 4, .effort = 10};
     subject.reachable = compare_code(test_arena(), &subject.code, &subject.code, &trial).executed;
-    subject.hazard_count = count_hazards(&subject.code);
+    // The checker only refuses what is worse than the original, which may have had a hazard that the rewrite cured.
+    Code original = load_function(&target, subject.original);
+    size_t before = count_hazards(&original), after = count_hazards(&subject.code);
+    subject.hazard_count = before > after ? before : after;
     subject.random = random_from(subject.original->address + subject.original->size);
     ArenaMark prepared = arena_mark(test_arena());
     for (unsigned number = 0; number < count; number++) {

@@ -416,6 +416,29 @@ static void long_functions_take_linear_work(void **state) {
     check_repeated("v_add_u32 v4, {v8 => 3}, v4 | v_cmp_lt_u32 vcc, v4, v9 | s_and_b64 exec, exec, vcc", "", "", 3000);
 }
 
+// Large conditions get names, and EXEC must still come back after them.
+static void large_conditions_keep_their_bounds(void **state) {
+    (void)state;
+    Text text = test_text();
+    for (unsigned round = 0; round < 40; round++) {
+        text_format(&text, "s_mov_b64 s[28:29], exec | ");
+        for (unsigned level = 0; level < 3; level++) {
+            const char *condition = test_format("s[%u:%u]", 8 + 2 * level, 9 + 2 * level);
+            const char *rest = test_format("s[%u:%u]", 20 + 2 * level, 21 + 2 * level);
+            for (unsigned part = 0; part < 5 - 2 * level; part++)
+                text_format(&text, "v_cmp_lt_u32 vcc, %u, v%u | s_xor_b64 %s, %s, vcc | ", round, part, condition,
+                            condition);
+            text_format(&text, "s_and_saveexec_b64 %s, %s | s_xor_b64 %s, exec, %s | ", rest, condition, rest, rest);
+        }
+        text_format(&text, STORE("v4") END_IF("s[24:25]") END_IF("s[22:23]")
+                               END_IF("s[20:21]") "{s_mov_b64 exec, s[28:29] =>} | ");
+    }
+    const char *source = text_string(&text);
+    Pair pairs[] = {{source, PROVEN},
+                    {test_format("%s {s_and_b64 exec, exec, s[8:9] =>}", source), "exec_lo may differ|too long"}};
+    check_pairs("gfx900", pairs, COUNT_OF(pairs));
+}
+
 static void a_failure_names_both_addresses(void **state) {
     (void)state;
     Target target = test_target("gfx900");
@@ -493,6 +516,7 @@ int main(void) {
         cmocka_unit_test(waits_and_hazards_hold),
         cmocka_unit_test(set_inactive_idioms),
         cmocka_unit_test(long_functions_take_linear_work),
+        cmocka_unit_test(large_conditions_keep_their_bounds),
         cmocka_unit_test(a_failure_names_both_addresses),
         cmocka_unit_test(every_entry_is_proven),
         cmocka_unit_test(moved_functions_ask_what_addresses_reach),

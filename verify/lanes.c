@@ -4,7 +4,6 @@
 
 // How many writes of other lanes a read looks through.
 enum { LANE_WRITE_DEPTH = 512 };
-enum { KEY_LANE = 1 << 29 };
 
 typedef struct LaneRead {
     Prover *prover;

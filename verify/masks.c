@@ -92,15 +92,18 @@ Id mask_shorten(Terms *terms, Id mask) {
     return term_at(terms, mask)->weight > MAX_WEIGHT ? name_of(terms, mask) : mask;
 }
 
-Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b, Id exec, bool becomes_exec) {
-    Id if_set = unary(terms, table >> 2, b);
-    Id mask = mask_select(terms, a, if_set, unary(terms, table, b));
+static bool is_inside(Terms *terms, Id mask, Id outer) { return mask_and(terms, mask, outer) == mask; }
+
+static Id shorten_result(Terms *terms, Id mask, unsigned table, Id a, Id b, Id exec, bool becomes_exec) {
     unsigned weight = term_at(terms, mask)->weight;
-    if (weight <= MAX_CONDITION_WEIGHT || mask == a || mask == b)
-        return mask;
-    Id lighter = term_at(terms, a)->weight <= term_at(terms, b)->weight ? a : b;
-    Id bound = mask_and(terms, mask, lighter) == mask ? lighter : exec;
-    if (mask_and(terms, mask, bound) == mask) {
+    // An operand around EXEC is likely an EXEC that was saved.
+    Id bound = is_inside(terms, mask, exec) ? exec
+               : is_inside(terms, exec, a)  ? a
+               : is_inside(terms, exec, b)  ? b
+                                            : NO_LANES;
+    if (!is_inside(terms, mask, bound))
+        bound = term_at(terms, a)->weight <= term_at(terms, b)->weight ? a : b;
+    if (is_inside(terms, mask, bound)) {
         // A complement keeps its full form, or it would not add up with its other half.
         if (table == TABLE_AND && weight > term_at(terms, bound)->weight + (unsigned)MAX_CONDITION_WEIGHT)
             mask = mask_and(terms, bound, name_of(terms, mask));
@@ -109,6 +112,20 @@ Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b, Id exec, bool becomes_
         return name_of(terms, mask);
     }
     return mask_shorten(terms, mask);
+}
+
+Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b, Id exec, bool becomes_exec) {
+    Id if_set = unary(terms, table >> 2, b);
+    Id mask = mask_select(terms, a, if_set, unary(terms, table, b));
+    if (term_at(terms, mask)->weight <= MAX_CONDITION_WEIGHT || mask == a || mask == b)
+        return mask;
+    // The other side may come to the same mask in another way, and must spell it the same.
+    Id key = term_key(terms, KEY_SHORTENED, mask, NO_TERM, NO_TERM);
+    if (!term_at(terms, key)->link) {
+        Id shortened = shorten_result(terms, mask, table, a, b, exec, becomes_exec);
+        terms->items[key].link = shortened;
+    }
+    return term_at(terms, key)->link;
 }
 
 // The words, their pair and whether they are nonzero follow each other, so that none of them is ever looked up.

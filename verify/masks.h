@@ -37,8 +37,8 @@ static inline Id mask_xor(Terms *terms, Id a, Id b) {
 }
 
 // Bit 2 * a + b of `table` is the result for those bits of a and b. A name hides what its mask lies inside, so large
-// results are named where that loses least: a condition inside an operand or `exec` keeps that bound, and an EXEC that
-// grows in an unknown way starts afresh.
+// results are named where that loses least: a condition inside `exec`, or inside a saved EXEC, keeps that bound, and an
+// EXEC that grows in an unknown way starts afresh.
 Id mask_bitwise(Terms *terms, unsigned table, Id a, Id b, Id exec, bool becomes_exec);
 
 // The mask itself, or a variable that names it if it is too large to build on.

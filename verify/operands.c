@@ -5,7 +5,6 @@
 
 // How many older writes a read looks through. Claims make up for what lies deeper.
 enum { READ_DEPTH = 8 };
-enum { KEY_RAW_OPERAND = 1U << 31 };
 
 static bool is_16_bit(ValueType type) {
     return type == TYPE_U16 || type == TYPE_I16 || type == TYPE_F16 || type == TYPE_BF16;

@@ -5,7 +5,6 @@
 // fixed point.
 #include "verify/prover.h"
 
-enum { KEY_NEEDED = 1 << 30 };
 enum { MAX_GATHERED_WEIGHT = 2000, MAX_REMEMBERED_WEIGHT = 20000 };
 
 // An equality that cannot hold, so its lanes must be none. It keeps the terms that were found to differ.

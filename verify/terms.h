@@ -52,6 +52,9 @@ enum {
     SHAPE_KEYED = 9 << 16,     // plus the Id of a TERM_KEY
 };
 
+// The tags of keys, each with room for a number of its own. Those below are opcodes.
+enum { KEY_SHORTENED = 1 << 27, KEY_LANE = 1 << 28, KEY_NEEDED = 1 << 29, KEY_RAW_OPERAND = 1 << 30 };
+
 typedef struct Term {
     uint8_t kind;    // TermKind
     uint8_t flags;   // TermFlag bits
@@ -61,7 +64,8 @@ typedef struct Term {
     // The latest symbol, operation, name or loop that it mentions: its Id, or that of the loop's first phi. Going round
     // a loop changes no term from before the loop's time.
     Id time;
-    Id link; // for a value, the mask that it is, once known; for a mask, its mask_value
+    Id link; // for a value, the mask that it is, once known; for a mask, its mask_value; for a key, what is kept under
+             // it
 } Term;
 
 typedef struct CachedMask {

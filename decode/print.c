@@ -120,15 +120,15 @@ static char *put_wide_literal(char *at, uint64_t literal, ValueType type) {
 
 static char *put_literal(char *at, const Printer *printer, const Slot *slot, const Operand *operand, ValueType type) {
     const Inst *inst = printer->inst;
-    if (printer->target->family < GFX8 && inline_code(inst->literal, type, 32) == CODE_INVERSE_TWO_PI)
-        return put_hex(at, inst->literal);
     if (operand->reg == CODE_WIDE_LITERAL || opcode_has_wide_literal(inst_opcode(inst)))
         return put_wide_literal(at, inst->literal, type);
-    if (slot->field == FIELD_LITERAL && inst_opcode(inst)->syntax == SYNTAX_REGISTER) {
-        unsigned code = inline_code(inst->literal, type, 32);
+    unsigned code = inline_code(inst->literal, type, 32);
+    if (inst->op == OP_s_setreg_imm32_b32)
         return code ? put_inline(at, code, type) : put_hex(at, inst->literal);
-    }
-    if (slot->field == FIELD_LITERAL || inst_unit(inst) == UNIT_SMEM)
+    if (inst->op == OP_v_cvt_pk_fp8_f16 || inst->op == OP_v_cvt_pk_bf8_f16)
+        return code && code <= CODE_LAST_INTEGER ? put_inline(at, code, type) : put_hex(at, inst->literal);
+    if (slot->field == FIELD_LITERAL || inst_unit(inst) == UNIT_SMEM ||
+        (printer->target->family < GFX8 && code == CODE_INVERSE_TWO_PI && type != TYPE_F64))
         return put_hex(at, inst->literal);
     if (type == TYPE_F64)
         return put_double(at, inst->literal << 32);
@@ -154,8 +154,10 @@ static ValueType shown_type(const Printer *printer, const Slot *slot, const Oper
     if (type == TYPE_F16 && (opcode->space == SPACE_SOP1 || opcode->space == SPACE_SOPC))
         return opcode->space == SPACE_SOP1 ? TYPE_F32 : TYPE_U16;
     if (type == TYPE_U16 && opcode_widens_bytes(opcode))
-        return TYPE_F16;
-    if (slot->sizing == SIZE_HALF_REGISTER && printer->target->family >= GFX11)
+        return printer->target->family >= GFX12 ? TYPE_F16 : TYPE_F32;
+    if (opcode->traits & IS_WMMA && printer->target->family < GFX12 && operand->count == 8)
+        return TYPE_F64;
+    if (slot->sizing == SIZE_HALF_REGISTER && (printer->target->family >= GFX11 || inst->op == OP_v_ldexp_f16))
         return opcode->slots[0].type == TYPE_U32 ? TYPE_U16 : TYPE_F16;
     if (type == TYPE_OTHER && inst_has(inst, IS_DOUBLE))
         return TYPE_F64;

@@ -140,6 +140,8 @@ static char *put_long_modifiers(char *at, const Printer *printer) {
         return put_setting(put_setting(at, " bound_ctrl:", op_sel >> 1), " fi:", op_sel & 1);
     if (opcode->syntax == SYNTAX_SCALE_SELECT)
         return put_setting(at, " scale_sel:", op_sel);
+    if (opcode->syntax == SYNTAX_HALF_ATTRIBUTE && opcode_has_op_sel(printer->target, opcode))
+        return put_op_sel(put_clamp_and_omod(at, printer), printer);
     if (opcode->syntax == SYNTAX_TRUTH_TABLE)
         at = put_truth_table(at, control(printer, CONTROL_NEG) | control(printer, CONTROL_NEG_HIGH) << 3 |
                                      control(printer, CONTROL_OMOD) << 6);

@@ -131,9 +131,8 @@ static bool uses_constant_bus(const Inst *inst, unsigned index) {
 }
 
 static bool same_value(const Operand *one, const Operand *other) {
-    if (one->kind != other->kind || one->kind == OPERAND_LITERAL)
-        return one->kind == other->kind;
-    return one->reg == other->reg && (one->count == other->count || one->kind == OPERAND_SPECIAL);
+    return one->kind == other->kind && (one->reg == other->reg || one->kind == OPERAND_LITERAL) &&
+           (one->count == other->count || one->kind == OPERAND_SPECIAL);
 }
 
 static unsigned constant_bus_uses(const Target *target, const Inst *inst) {
@@ -267,14 +266,14 @@ static bool is_unwritable_operand(const Target *target, const Inst *inst, unsign
     unsigned class = operand_class(operand);
     if (class & (TAKES_SGPR | TAKES_SPECIAL) && opcode->traits & (IS_MFMA | IS_WMMA))
         return true;
+    if (operand->modifiers & MODIFIER_HIGH && target->family >= GFX12 && inst_format(target, inst)->is_short)
+        return true;
     if (index < inst->dest_count)
         return class == TAKES_SGPR && slot->type != TYPE_MASK && (operand->reg == REG_M0 || reg_is_exec(operand->reg));
     if (class != TAKES_VGPR && inst->form & FORM_DPP && (slot->field == FIELD_SRC1 || opcode->space == SPACE_VOP3P))
         return true;
     if (class == TAKES_LITERAL && slot->sizing == SIZE_HALF_REGISTER && target->family >= GFX11 &&
         inst->literal > 0x3ff)
-        return true;
-    if (operand->modifiers & MODIFIER_HIGH && target->family >= GFX12 && inst_format(target, inst)->is_short)
         return true;
     if (!operand->modifiers)
         return class == TAKES_LITERAL && opcode_widens_bytes(opcode);

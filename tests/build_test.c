@@ -134,7 +134,8 @@ static void the_constant_bus_and_literals_are_limited(void **state) {
     CASES("gfx1030", {"v_fma_f32 v0, s1, v2, v3", SET_CONSTANT, 1, 65, "v_fma_f32 v0, s1, 0x41, v3"},
           {"v_fma_f32 v0, s1, s2, v3", SET_CONSTANT, 2, 65, NULL},
           {"v_rcp_f64 v[0:1], v[2:3]", SET_REGISTER, 0, REG_V0 + 3, "v_rcp_f64_e32 v[0:1], v[3:4]"},
-          {"v_lshlrev_b64 v[0:1], s2, v[4:5]", SET_REGISTER, 1, 4, NULL});
+          {"v_lshlrev_b64 v[0:1], s2, v[4:5]", SET_REGISTER, 1, 4, NULL},
+          {"v_lshlrev_b64 v[0:1], 0x99, v[4:5]", SET_CONSTANT, 1, 0x99, NULL});
 }
 
 // What a packed source's two results read from `bits`, or the bits that its type has.

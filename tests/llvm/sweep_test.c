@@ -57,7 +57,7 @@ static void flip(Word *word, unsigned bit) { word->bytes[bit / 8] ^= (uint8_t)(1
 
 static void put_bits(Word *word, Bits field, unsigned value) {
     for (unsigned bit = 0; bit < field.width; bit++)
-        if ((word->bytes[(field.at + bit) / 8] >> (field.at + bit) % 8 ^ value >> bit) & 1)
+        if (((unsigned)word->bytes[(field.at + bit) / 8] >> (field.at + bit) % 8 ^ value >> bit) & 1)
             flip(word, field.at + bit);
 }
 

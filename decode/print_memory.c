@@ -76,15 +76,13 @@ static char *put_signed_hex(char *at, int32_t value) {
 
 static char *put_scalar_offset(char *at, const Printer *printer) {
     const Inst *inst = printer->inst;
+    Family family = printer->target->family;
     unsigned last = explicit_count(inst) - 1;
-    bool has_register = printer->format->places[FIELD_OFFSET].coding != CODING_ABSENT;
-    if (!has_register ||
-        (inst->operands[last].kind == OPERAND_NONE && inst->immediate && printer->target->family >= GFX10_1) ||
-        (inst->operands[last].kind == OPERAND_NONE && printer->target->family >= GFX12))
+    // On gfx10 and gfx11 an offset of 0 is left out, even where that leaves only "null".
+    bool shows_offset = printer->format->immediate.width && (inst->immediate || family < GFX10_1 || family >= GFX12);
+    if (shows_offset && inst->operands[last].kind == OPERAND_NONE)
         return put_signed_hex(at, inst->immediate);
     at = put_list(at, printer, last, last + 1) - 2;
-    bool shows_offset = printer->target->family >= GFX10_1 ? inst->immediate != 0 || printer->target->family >= GFX12
-                                                           : printer->format->immediate.width != 0;
     return shows_offset ? put_signed_hex(put_text(at, " offset:"), inst->immediate) : at;
 }
 

@@ -191,35 +191,58 @@ static bool probe_is_valid(const Target *target, const Inst *inst) {
     return target->family < GFX11 || !(inst->control & ~bits_mask(bits));
 }
 
-static bool memory_controls_are_valid(const Target *target, const Inst *inst) {
-    const Opcode *opcode = inst_opcode(inst);
-    if (opcode->unit == UNIT_DS)
-        return inst->form & FORM_GDS ? opcode->traits & ONLY_GDS || (!(opcode->traits & NO_GDS) &&
-                                                                     !target_in(target, FROM(GFX90A) & UP_TO(GFX950)))
-                                     : !(opcode->traits & ONLY_GDS);
-    if (opcode->unit == UNIT_IMAGE)
-        return image_controls_are_valid(target, inst);
-    if (opcode->unit == UNIT_SMEM && opcode->traits & IS_CACHE_CONTROL && opcode->source_count)
-        return probe_is_valid(target, inst);
+static bool share_is_valid(const Target *target, const Inst *inst) {
+    if (inst_has(inst, ONLY_GDS))
+        return inst->form & FORM_GDS;
+    bool has_gds = !target_in(target, FROM(GFX90A) & UP_TO(GFX950));
+    return !(inst->form & FORM_GDS) || (has_gds && !inst_has(inst, NO_GDS));
+}
 
-    if (opcode->traits & IS_FLOAT_ATOMIC && target->family == GFX908 && inst->dest_count)
-        return false;
-    if (opcode->traits & IS_FLOAT_ATOMIC && target->family == GFX90A && inst_control(target, inst, CONTROL_SCC))
-        return false;
-    if (opcode->unit == UNIT_SMEM && !opcode->source_count)
+static bool scalar_controls_are_valid(const Target *target, const Inst *inst) {
+    if (!inst->source_count)
         return target->family >= GFX10_1 || inst->encoding == ENCODING_SMEM_REGISTER;
-    if (opcode->unit == UNIT_BUFFER && opcode->traits & RETURNS_ON_REQUEST && target->family < GFX11 &&
-        inst_control(target, inst, CONTROL_DLC))
-        return false;
-    if (inst_control(target, inst, CONTROL_LDS) ? !fills_lds_validly(target, inst)
-                                                : inst->op == OP_buffer_store_lds_dword)
-        return false;
+    return !inst_has(inst, IS_CACHE_CONTROL) || probe_is_valid(target, inst);
+}
+
+// What buffer and flat instructions have in common.
+static bool access_controls_are_valid(const Target *target, const Inst *inst) {
+    if (inst_control(target, inst, CONTROL_LDS))
+        return fills_lds_validly(target, inst);
+    if (inst_has(inst, IS_FLOAT_ATOMIC) && target->family == GFX908)
+        return !inst->dest_count;
+    if (inst_has(inst, IS_FLOAT_ATOMIC) && target->family == GFX90A)
+        return !inst_control(target, inst, CONTROL_SCC);
+    return inst->op != OP_buffer_store_lds_dword;
+}
+
+static bool buffer_controls_are_valid(const Target *target, const Inst *inst) {
+    const Opcode *opcode = inst_opcode(inst);
+    bool is_atomic = opcode->traits & RETURNS_ON_REQUEST;
+    bool has_address = opcode->source_count >= 3;
     bool has_vector_offset = inst_control(target, inst, CONTROL_OFFEN) || inst_control(target, inst, CONTROL_IDXEN);
-    if (has_vector_offset && (opcode->source_count < 3 || inst_control(target, inst, CONTROL_ADDR64)))
+    if (has_vector_offset && (!has_address || inst_control(target, inst, CONTROL_ADDR64)))
         return false;
-    if (opcode->unit == UNIT_BUFFER && inst_control(target, inst, CONTROL_TFE))
-        return !(opcode->traits & RETURNS_ON_REQUEST) && opcode->source_count >= 3 && opcode->syntax != SYNTAX_FORMAT;
-    return opcode->unit == UNIT_SCRATCH || !inst_control(target, inst, CONTROL_VECTOR_ADDRESS);
+    if (is_atomic && target->family < GFX11 && inst_control(target, inst, CONTROL_DLC))
+        return false;
+    return !inst_control(target, inst, CONTROL_TFE) || (has_address && !is_atomic && opcode->syntax != SYNTAX_FORMAT);
+}
+
+static bool memory_controls_are_valid(const Target *target, const Inst *inst) {
+    switch (inst_unit(inst)) {
+    case UNIT_SMEM:
+        return scalar_controls_are_valid(target, inst);
+    case UNIT_DS:
+        return share_is_valid(target, inst);
+    case UNIT_IMAGE:
+        return image_controls_are_valid(target, inst);
+    case UNIT_BUFFER:
+        return access_controls_are_valid(target, inst) && buffer_controls_are_valid(target, inst);
+    case UNIT_FLAT:
+    case UNIT_GLOBAL:
+        return access_controls_are_valid(target, inst) && !inst_control(target, inst, CONTROL_VECTOR_ADDRESS);
+    default:
+        return access_controls_are_valid(target, inst);
+    }
 }
 
 bool controls_are_valid(const Target *target, const Inst *inst) {

@@ -169,7 +169,6 @@ static void what_fits_assembles_to_the_same_bytes(void **state) {
     Target targets[64];
     size_t count = distinct_targets(targets);
     for (size_t index = 0; index < count; index++) {
-
         trial.target = &targets[index];
         trial.witness = witness_open(trial.target->processor->name, trial.target->wave_size);
         for_each_sample(trial.target, &trial, try_sample);

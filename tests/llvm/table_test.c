@@ -16,7 +16,6 @@ typedef enum Discrepancy {
     ONLY_LLVM_READS,
     ONLY_LLVM_WRITES,
     ONLY_WE_TIE,
-
 } Discrepancy;
 
 static const char *const discrepancy_names[] = {"only we read", "only we write", "only LLVM reads", "only LLVM writes",

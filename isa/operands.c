@@ -128,7 +128,8 @@ static unsigned flat_address_words(const Format *format, const Inst *inst) {
 
 static unsigned exported_words(const Format *format, const Inst *inst, unsigned channel) {
     unsigned enabled = format_control(format, inst->control, CONTROL_ENABLE);
-    return (control(format, inst, CONTROL_COMPRESSED) ? enabled >> 2 * channel & 3 : enabled >> channel & 1) != 0;
+    unsigned bits = control(format, inst, CONTROL_COMPRESSED) ? 3U << 2 * channel : 1U << channel;
+    return enabled & bits ? 1U : 0U;
 }
 
 static unsigned slot_words(const Target *target, const Format *format, const Inst *inst, const Slot *slot) {

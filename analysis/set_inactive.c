@@ -20,11 +20,6 @@ static bool is_exec_inversion(const Code *code, const Inst *inst) {
            operand_overlaps(inst_source(inst, 0), REG_EXEC, 1);
 }
 
-static bool is_vector_move(const Inst *inst) {
-    return inst_unit(inst) == UNIT_VALU && inst_opcode(inst)->meaning == MEANS_MOVE &&
-           (!inst->second_op || opcodes[inst->second_op].meaning == MEANS_MOVE);
-}
-
 // The s_not that ends the idiom, or NO_INDEX. A scheduler may have put unrelated scalar work inside.
 static uint32_t find_close(const Code *code, uint32_t open, uint32_t end) {
     bool moves = false;
@@ -32,8 +27,8 @@ static uint32_t find_close(const Code *code, uint32_t open, uint32_t end) {
         const Inst *inst = &code->insts[index];
         if (is_exec_inversion(code, inst))
             return moves ? index : NO_INDEX;
-        moves |= is_vector_move(inst);
-        if (!is_vector_move(inst) && inst_meaning(inst) != MEANS_VECTOR_NOP &&
+        moves |= inst_is_vector_move(inst);
+        if (!inst_is_vector_move(inst) && inst_meaning(inst) != MEANS_VECTOR_NOP &&
             inst_accesses(inst, ACCESS_READ | ACCESS_WRITE, REG_EXEC, REG_SCC + 1 - REG_EXEC))
             break;
     }

@@ -155,6 +155,15 @@ static inline bool inst_accesses(const Inst *inst, Access access, unsigned reg, 
     return false;
 }
 
+// A vector move in any of the forms that compilers give one: some constants are shorter inverted or reversed.
+static inline bool inst_is_vector_move(const Inst *inst) {
+    Meaning meaning = (Meaning)inst_opcode(inst)->meaning;
+    if (inst_unit(inst) != UNIT_VALU || (inst->second_op && opcodes[inst->second_op].meaning != MEANS_MOVE))
+        return false;
+    return meaning == MEANS_MOVE || meaning == MEANS_MOVE_PAIR ||
+           ((meaning == MEANS_NOT || meaning == MEANS_REVERSE) && inst_source(inst, 0)->kind == OPERAND_INLINE);
+}
+
 // No DPP, SDWA, clamp, omod or operand modifier: its Meaning is all that it does.
 static inline bool inst_is_plain(const Inst *inst) {
     unsigned modifiers = 0;

@@ -3,17 +3,6 @@
 #include "rewrite/forms.h"
 #include "rewrite/passes.h"
 
-uint32_t writer_in_block(const Editor *editor, uint32_t before, unsigned reg, unsigned count) {
-    uint32_t first = editor->cfg.blocks[editor->cfg.block_of[before]].first;
-    unsigned seen = 0;
-    for (uint32_t index = before; index-- > first && seen < LOOK_BACK;) {
-        if (inst_accesses(&editor->code->insts[index], ACCESS_WRITE, reg, count))
-            return index;
-        seen += editor->code->insts[index].op != OP_none;
-    }
-    return NO_INDEX;
-}
-
 static bool only_result_is_needed(const Editor *editor, const Liveness *liveness, uint32_t index) {
     for (unsigned position = 1; position < editor->code->insts[index].operand_count; position++)
         if (!result_is_unneeded(editor, liveness, index, position))
@@ -46,10 +35,13 @@ bool forward_result(Editor *editor, const Liveness *liveness, uint32_t index) {
     if (producer == NO_INDEX || !can_redirect(&code->insts[producer], temporary, dest) ||
         has_dependents(editor, producer, temporary, dest->count, index) ||
         accessed_between(editor, producer, index, ACCESS_READ, temporary, dest->count) ||
-        !gate_may_write_early(editor, producer, index, dest->reg, dest->count) ||
         (reg_is_vector(dest->reg) && accessed_between(editor, producer, index, ACCESS_WRITE, REG_EXEC, 2)))
         return false;
-    Change changes[] = {{producer, code->insts[producer]}, deletion(index)};
+    // Vector work under the old mask may stand before a copy to EXEC, and then the producer comes down to the copy.
+    bool sinks = !may_write_early(editor, producer, index, dest->reg, dest->count);
+    if (sinks && (!reg_is_exec(dest->reg) || liveness_demand(liveness, REG_SCC) || !may_sink(editor, producer, index)))
+        return false;
+    Change changes[] = {{sinks ? index : producer, code->insts[producer]}, deletion(sinks ? producer : index)};
     Inst *redirected = &changes[0].inst;
     form_generalize(&code->target, redirected);
     for (unsigned source = 0; source < redirected->source_count; source++)
@@ -60,6 +52,7 @@ bool forward_result(Editor *editor, const Liveness *liveness, uint32_t index) {
         !gate_apply(editor, reg_is_exec(dest->reg) ? RULE_DIRECT_EXEC_WRITE : RULE_FORWARD_RESULT, changes,
                     COUNT_OF(changes)))
         return false;
-    hand_over_dependents(editor, index, producer);
+    if (!sinks)
+        hand_over_dependents(editor, index, producer);
     return true;
 }

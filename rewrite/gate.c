@@ -208,29 +208,3 @@ bool gate_reroute(Editor *editor, Rule rule, Reroute *reroutes, size_t count) {
     editor->hazards = NULL;
     return true;
 }
-
-bool accessed_between(const Editor *editor, uint32_t after, uint32_t before, Access access, unsigned reg,
-                      unsigned count) {
-    const Code *code = editor->code;
-    for (uint32_t index = after + 1; index < before; index++) {
-        if (code->sites[index].flow != FLOW_NEXT || (code->sites[index].flags & SITE_INDEXED) ||
-            inst_has(&code->insts[index], INDEXES_SGPRS | INDEXES_VGPRS) ||
-            inst_accesses(&code->insts[index], access, reg, count))
-            return true;
-        for (unsigned each = 0;
-             editor->values && (access & ACCESS_READ) && each < editor->values->facts[index].substitute_count; each++) {
-            const Substitute *substitute =
-                &editor->values->substitutes.items[editor->values->facts[index].first_substitute + each];
-            if (substitute->other < reg + count && reg < (unsigned)substitute->other + substitute->count)
-                return true;
-        }
-    }
-    return false;
-}
-
-bool gate_may_write_early(const Editor *editor, uint32_t index, uint32_t until, unsigned reg, unsigned count) {
-    for (uint32_t between = index + 1; between < until; between++)
-        if (inst_meaning(&editor->code->insts[between]) == MEANS_WAIT)
-            return false;
-    return !accessed_between(editor, index, until, ACCESS_READ | ACCESS_WRITE, reg, count);
-}

@@ -71,12 +71,4 @@ typedef struct Reroute {
 // all that are allowed at their place, or none.
 bool gate_reroute(Editor *editor, Rule rule, Reroute *reroutes, size_t count);
 
-// Whether these registers may be written at `index` already, though the input only writes them at `until`, in the
-// same block: nothing between uses them, and nothing there waits for a load that might still write them.
-bool gate_may_write_early(const Editor *editor, uint32_t index, uint32_t until, unsigned reg, unsigned count);
-
-// Whether an instruction strictly between the two accesses these registers, or may come to read them by substitution.
-bool accessed_between(const Editor *editor, uint32_t after, uint32_t before, Access access, unsigned reg,
-                      unsigned count);
-
 #endif

@@ -4,7 +4,7 @@
 
 #include "analysis/liveness.h"
 #include "analysis/set_inactive.h"
-#include "rewrite/gate.h"
+#include "rewrite/neighbours.h"
 
 SetInactiveList find_idioms(Editor *editor);
 
@@ -37,11 +37,6 @@ bool fold_merged_constants(Editor *editor, uint32_t index);
 bool forward_result(Editor *editor, const Liveness *liveness, uint32_t index);
 bool simplify_exec_write(Editor *editor, const Liveness *liveness, uint32_t index);
 bool use_known_condition(Editor *editor, uint32_t index);
-
-// The nearest earlier instruction of the same block that writes any of these registers, or NO_INDEX if none of the
-// last LOOK_BACK does.
-enum { LOOK_BACK = 32 };
-uint32_t writer_in_block(const Editor *editor, uint32_t before, unsigned reg, unsigned count);
 
 // Whether nothing reads this written operand afterwards, not even through a substitute, or it already held its value.
 bool result_is_unneeded(const Editor *editor, const Liveness *liveness, uint32_t index, unsigned position);

@@ -78,18 +78,10 @@ static void make_room(Editor *editor, Gaps *gaps) {
 static bool move_producer(Editor *editor, const Gap *gap) {
     const Inst *producer = &editor->code->insts[gap->producer];
     if (gap->producer > gap->before || editor->cfg.block_of[gap->producer] != editor->cfg.block_of[gap->before] ||
-        accessed_between(editor, gap->producer, gap->after, ACCESS_READ, REG_SCC, 1))
+        producer->op == OP_none || !may_sink(editor, gap->producer, gap->after))
         return false;
-    for (const Operand *operand = producer->operands; operand < producer->operands + producer->operand_count;
-         operand++) {
-        Access conflict = operand_writes(operand) ? ACCESS_READ | ACCESS_WRITE : ACCESS_WRITE;
-        bool is_its_scc = operand->reg == REG_SCC && !operand_reads(operand);
-        if (operand->kind == OPERAND_REGISTER && !is_its_scc &&
-            accessed_between(editor, gap->producer, gap->after, conflict, operand->reg, operand->count))
-            return false;
-    }
     Change changes[] = {deletion(gap->producer), {gap->after, *producer}};
-    return producer->op != OP_none && gate_apply(editor, RULE_REPAIR_BY_MOVING, changes, COUNT_OF(changes));
+    return gate_apply(editor, RULE_REPAIR_BY_MOVING, changes, COUNT_OF(changes));
 }
 
 // A kernel owns all that its descriptor allocates. In another function a register is only dead if it is overwritten.

@@ -1,18 +1,34 @@
 // Shorter forms of set-inactive. Each leaves SCC as the input does.
+#include "analysis/arithmetic.h"
 #include "isa/build.h"
 #include "isa/constants.h"
 #include "rewrite/passes.h"
 
 enum { MAX_SPAN = 24 };
 
-static bool is_lane_move(const Inst *inst) {
-    return inst_meaning(inst) == MEANS_MOVE && inst_unit(inst) == UNIT_VALU && inst_is_plain(inst) &&
-           !operand_overlaps(inst_source(inst, 0), REG_EXEC, 2) && inst_source(inst, 0)->kind != OPERAND_SPECIAL;
+// Each lane's result comes from that lane alone, so it commutes with whatever runs in the other lanes.
+static bool is_lane_by_lane(const Inst *inst) {
+    if (inst_unit(inst) != UNIT_VALU || !inst_has(inst, IS_PURE) ||
+        inst_has(inst, READS_ALL_LANES | WRITES_ALL_LANES) || inst->form ||
+        inst_accesses(inst, ACCESS_WRITE, REG_S0, REG_SCALAR_END))
+        return false;
+    for (unsigned source = 0; source < inst->source_count; source++)
+        if (operand_overlaps(inst_source(inst, source), REG_EXEC, 2) ||
+            inst_source(inst, source)->kind == OPERAND_SPECIAL)
+            return false;
+    return true;
 }
 
-static bool only_moves_between(const Code *code, uint32_t after, uint32_t before) {
+static bool is_lane_move(const Inst *inst) {
+    return inst_is_vector_move(inst) && inst_meaning(inst) != MEANS_MOVE_PAIR && inst_is_plain(inst) &&
+           is_lane_by_lane(inst);
+}
+
+static bool is_lane_work_or_wait(const Inst *inst) { return is_lane_by_lane(inst) || inst_meaning(inst) == MEANS_WAIT; }
+
+static bool all_between(const Code *code, uint32_t after, uint32_t before, bool (*test)(const Inst *)) {
     for (uint32_t index = after + 1; index < before; index++)
-        if (code->insts[index].op != OP_none && !is_lane_move(&code->insts[index]))
+        if (code->insts[index].op != OP_none && !test(&code->insts[index]))
             return false;
     return true;
 }
@@ -21,8 +37,7 @@ static bool masks_untouched_between(const Editor *editor, uint32_t after, uint32
     return !accessed_between(editor, after, before, ACCESS_READ | ACCESS_WRITE, REG_EXEC, REG_SCC + 1 - REG_EXEC);
 }
 
-// Moves for the active lanes that stand between two idioms go in front of both: they touch other lanes than the
-// idioms' own.
+// The first idiom sinks below the work for the active lanes that stands between the two.
 static bool merge(Editor *editor, const SetInactive *first, const SetInactive *second) {
     const Code *code = editor->code;
     Change changes[MAX_SPAN] = {deletion(first->close), deletion(second->open)};
@@ -30,7 +45,8 @@ static bool merge(Editor *editor, const SetInactive *first, const SetInactive *s
         return false;
     if (masks_untouched_between(editor, first->close, second->open))
         return gate_apply(editor, RULE_MERGE_SET_INACTIVE, changes, 2);
-    if (!only_moves_between(code, first->open, first->close) || !only_moves_between(code, first->close, second->open))
+    if (!all_between(code, first->open, first->close, is_lane_by_lane) ||
+        !all_between(code, first->close, second->open, is_lane_work_or_wait))
         return false;
     size_t count = 0;
     for (uint32_t index = first->open; index <= second->open; index = next_live(code, index + 1)) {
@@ -69,20 +85,25 @@ static uint32_t find_whole_wave(const Editor *editor, const SetInactive *idiom) 
 // Makes a source of `select` one word of what the move copies.
 static bool take_word(const Target *target, Inst *select, unsigned source, const Inst *move, unsigned word) {
     uint64_t bits = 0;
-    if (!operand_reads(inst_source(move, 0)))
-        return source_constant(target, move, 0, &bits) &&
-               source_set_constant(target, select, source, (uint32_t)(bits >> 32 * word));
-    operand_set_register(&select->operands[select->dest_count + source], inst_source(move, 0)->reg + word);
-    return true;
+    if (operand_reads(inst_source(move, 0))) {
+        operand_set_register(&select->operands[select->dest_count + source], inst_source(move, 0)->reg + word);
+        return true;
+    }
+    if (!source_constant(target, move, 0, &bits))
+        return false;
+    if (inst_meaning(move) != MEANS_MOVE)
+        bits = bitwise_result(inst_meaning(move), bits, 0, 1);
+    return source_set_constant(target, select, source, (uint32_t)(bits >> 32 * word));
 }
 
-// The move among those just before the idiom that gives the active lanes the same registers, if its source is still
+// The move before the idiom that gives the active lanes the same registers, if its source is still
 // there after the idiom and nothing between needs its result.
 static uint32_t find_active_move(const Editor *editor, const SetInactive *idiom, uint32_t inactive) {
     const Code *code = editor->code;
     const Operand *dest = code->insts[inactive].operands;
     uint32_t active = writer_in_block(editor, idiom->open, dest->reg, dest->count);
-    if (active == NO_INDEX || !is_lane_move(&code->insts[active]) || !only_moves_between(code, active, idiom->open) ||
+    if (active == NO_INDEX || !is_lane_move(&code->insts[active]) ||
+        accessed_between(editor, active, idiom->open, ACCESS_WRITE, REG_EXEC, 2) ||
         code->insts[active].operands[0].reg != dest->reg || code->insts[active].operands[0].count != dest->count ||
         accessed_between(editor, active, inactive, ACCESS_READ | ACCESS_WRITE, dest->reg, dest->count))
         return NO_INDEX;
@@ -93,19 +114,22 @@ static uint32_t find_active_move(const Editor *editor, const SetInactive *idiom,
                : active;
 }
 
+// The instructions that replace an idiom, and the places that they can take.
 typedef struct Selection {
-    Inst selects[MAX_SPAN];
-    size_t select_count;
+    Inst insts[MAX_SPAN];
+    size_t inst_count;
     Change changes[2 * MAX_SPAN];
     size_t change_count;
+    size_t first_place; // in `changes`; those before it only delete
+    bool absorbs_moves;
 } Selection;
 
 // One v_cndmask for each word of the move. `active` is NULL where the active lanes keep what they have.
 static bool add_selects(const Target *target, Selection *selection, const Inst *inactive, const Inst *active,
                         unsigned mask) {
-    size_t count = selection->select_count;
+    size_t count = selection->inst_count;
     for (unsigned word = 0; word < inactive->operands[0].count; word++) {
-        Inst *select = &selection->selects[count];
+        Inst *select = &selection->insts[count];
         if (count++ == MAX_SPAN - 2 || !inst_start(target, OP_v_cndmask_b32, select))
             return false;
         operand_set_register(&select->operands[0], inactive->operands[0].reg + word);
@@ -115,39 +139,67 @@ static bool add_selects(const Target *target, Selection *selection, const Inst *
             !inst_fit(target, select))
             return false;
     }
-    selection->select_count = count;
+    selection->inst_count = count;
     return true;
+}
+
+static bool plan_selects(const Editor *editor, const SetInactive *idiom, uint32_t first_move, const Operand *mask,
+                         Selection *selection) {
+    const Code *code = editor->code;
+    for (uint32_t index = first_move; index < idiom->close; index = next_live(code, index + 1)) {
+        uint32_t active = find_active_move(editor, idiom, index);
+        const Inst *inactive = &code->insts[index];
+        if (active != NO_INDEX && !inst_accesses(&code->insts[active], ACCESS_READ, mask->reg, mask->count) &&
+            add_selects(&code->target, selection, inactive, &code->insts[active], mask->reg)) {
+            selection->changes[selection->change_count++] = deletion(active);
+            selection->absorbs_moves = true;
+        } else if (!add_selects(&code->target, selection, inactive, NULL, mask->reg)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool place_selection(Editor *editor, Selection selection, size_t place_count) {
+    for (size_t each = 0; each < selection.inst_count && each < place_count; each++)
+        selection.changes[selection.first_place + each].inst = selection.insts[each];
+    return selection.inst_count <= place_count &&
+           gate_apply(editor, RULE_SELECT_INACTIVE, selection.changes, selection.change_count);
 }
 
 // With the saveexec first, the old EXEC that it saves selects between the two values in all lanes at once.
 static bool select_instead(Editor *editor, const SetInactive *idiom) {
     const Code *code = editor->code;
     uint32_t whole_wave = find_whole_wave(editor, idiom);
-    if (whole_wave == NO_INDEX || !only_moves_between(code, idiom->open, idiom->close))
+    // What a scheduler put inside, such as the wait for the value, stays in front.
+    uint32_t first_move = next_live(code, idiom->open + 1);
+    while (!inst_is_vector_move(&code->insts[first_move]))
+        first_move++;
+    if (whole_wave == NO_INDEX || !all_between(code, first_move - 1, idiom->close, is_lane_move))
         return false;
+    uint32_t start = first_move == next_live(code, idiom->open + 1) ? idiom->open : first_move;
     const Operand *mask = code->insts[whole_wave].operands;
-    if (!gate_may_write_early(editor, idiom->open, whole_wave, mask->reg, mask->count))
+    Selection selection = {.insts = {code->insts[whole_wave]}, .inst_count = 1};
+    if (!may_write_early(editor, start - 1, whole_wave, mask->reg, mask->count) ||
+        !plan_selects(editor, idiom, first_move, mask, &selection))
         return false;
-    Selection selection = {.changes = {{idiom->open, code->insts[whole_wave]}, deletion(whole_wave)},
-                           .change_count = 2};
-    for (uint32_t index = next_live(code, idiom->open + 1); index < idiom->close; index = next_live(code, index + 1)) {
-        uint32_t active = find_active_move(editor, idiom, index);
-        const Inst *inactive = &code->insts[index];
-        if (active != NO_INDEX && !inst_accesses(&code->insts[active], ACCESS_READ, mask->reg, mask->count) &&
-            add_selects(&code->target, &selection, inactive, &code->insts[active], mask->reg))
-            selection.changes[selection.change_count++] = deletion(active);
-        else if (!add_selects(&code->target, &selection, inactive, NULL, mask->reg))
-            return false;
-    }
-    // The selects take the places of the idiom's other instructions, and if need be of the saveexec behind them.
-    size_t placed = 0;
-    for (uint32_t index = next_live(code, idiom->open + 1); index <= idiom->close; index = next_live(code, index + 1))
-        selection.changes[selection.change_count++] =
-            placed < selection.select_count ? (Change){index, selection.selects[placed++]} : deletion(index);
-    if (placed < selection.select_count && whole_wave == next_live(code, idiom->close + 1))
-        selection.changes[1].inst = selection.selects[placed++];
-    return placed == selection.select_count &&
-           gate_apply(editor, RULE_SELECT_INACTIVE, selection.changes, selection.change_count);
+    if (start != idiom->open)
+        selection.changes[selection.change_count++] = deletion(idiom->open);
+    selection.first_place = selection.change_count;
+    for (uint32_t index = start; index <= idiom->close; index = next_live(code, index + 1))
+        selection.changes[selection.change_count++] = deletion(index);
+    size_t place_count =
+        selection.change_count - selection.first_place + (whole_wave == next_live(code, idiom->close + 1));
+    selection.changes[selection.change_count++] = deletion(whole_wave);
+    if (place_selection(editor, selection, place_count))
+        return true;
+    // The last s_not and the saveexec were two wait states, as a DPP that follows needs. With a move gone too, one
+    // s_nop in their place still leaves fewer.
+    Inst *nop = &selection.insts[selection.inst_count++];
+    if (!selection.absorbs_moves || !inst_start(&code->target, OP_s_nop, nop))
+        return false;
+    nop->immediate = 1;
+    return place_selection(editor, selection, place_count);
 }
 
 SetInactiveList find_idioms(Editor *editor) {

@@ -25,12 +25,6 @@ static bool inverts_exec(const Code *code, const Inst *inst) {
            operand_reads(inst_source(inst, 0)) && inst_source(inst, 0)->reg == REG_EXEC;
 }
 
-static bool moves_vector(const Inst *inst) {
-    bool is_move = inst_opcode(inst)->meaning == MEANS_MOVE &&
-                   (!(inst->form & FORM_DUAL) || opcodes[inst->second_op].meaning == MEANS_MOVE);
-    return is_move && inst_unit(inst) == UNIT_VALU;
-}
-
 static IdiomList find_idioms(Arena *arena, const Code *code, const Cfg *cfg) {
     IdiomList idioms = {0};
     uint32_t open = NO_INDEX;
@@ -45,7 +39,7 @@ static IdiomList find_idioms(Arena *arena, const Code *code, const Cfg *cfg) {
                 *PUSH(arena, &idioms) = (Idiom){open, index};
             open = closes ? NO_INDEX : index;
             has_move = false;
-        } else if (moves_vector(inst)) {
+        } else if (inst_is_vector_move(inst)) {
             has_move = true;
         } else if (code->sites[index].flow != FLOW_NEXT ||
                    (inst_meaning(inst) != MEANS_VECTOR_NOP &&

@@ -14,12 +14,17 @@ static bool writes_system_register(const Inst *inst) {
            inst_accesses(inst, ACCESS_WRITE, REG_MODE, REG_SCALAR_END - REG_MODE);
 }
 
+static bool is_reachable(const Editor *editor, uint32_t index) {
+    return editor->cfg.blocks[editor->cfg.block_of[index]].rank != NO_INDEX;
+}
+
 static bool is_frozen(const Editor *editor, uint32_t index) {
     const Site *site = &editor->code->sites[index];
     const Inst *inst = &editor->code->insts[index];
     bool is_short_branch = site->target != NO_INDEX && inst_meaning(inst) == MEANS_BRANCH;
     // Entries keep their addresses, so nothing before the last one may move.
-    if (index < editor->last_entry || (site->flags & (SITE_PC_RELATIVE | SITE_RELOCATED | SITE_INDEXED)))
+    if (index < editor->last_entry || (site->flags & (SITE_PC_RELATIVE | SITE_RELOCATED)) ||
+        ((site->flags & SITE_INDEXED) && is_reachable(editor, index)))
         return true;
     if (site->flow != FLOW_NEXT && site->flow != FLOW_END && !is_short_branch)
         return true;
@@ -111,7 +116,7 @@ static int by_index(const void *first, const void *second) {
 
 static bool hazards_allow(Editor *editor, const Change *changes, size_t count) {
     Hazard refusal;
-    if (editor->cfg.blocks[editor->cfg.block_of[changes[0].index]].rank == NO_INDEX)
+    if (!is_reachable(editor, changes[0].index))
         return true;
     if (!editor->hazards)
         editor->hazards = hazards_open(editor->kept, editor->code, &editor->cfg);

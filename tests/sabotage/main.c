@@ -1,6 +1,6 @@
-// Usage: sabotage PROGRAMS [GLOB]
+// Usage: sabotage [GLOB]
 // Switches off each condition of the rewriter in turn (those whose FILE:LINE matches GLOB), and rewrites the cases and
-// that many random programs for each target. Fails if the checker then proves a rewrite that behaves differently.
+// the random programs of `make test`. Fails if the checker then proves a rewrite that behaves differently.
 #include "analysis/hazards.h"
 #include "rewrite/function.h"
 #include "tests/sabotage/guard.h"
@@ -10,25 +10,20 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { ENOUGH_REFUSALS = 25, MOST_SUBJECTS = 3000, SECONDS = 60 };
 
 // From the least to the most that switching a condition off can do.
-typedef enum Result { NO_CHANGE = 10, STILL_RIGHT, REFUSED_IN_FUZZING, REFUSED_IN_TESTS, CRASHED, PROVEN_WRONG } Result;
+typedef enum Result { NO_CHANGE = 10, STILL_RIGHT, REFUSED, CRASHED, PROVEN_WRONG } Result;
 
-static const char *const result_names[] = {"no rewrite changes",
-                                           "rewrites change and stay right",
-                                           "the checker refuses a program that `make test` lacks",
-                                           "the checker refuses a case or program of `make test`",
-                                           "the rewriter crashes or hangs",
+static const char *const result_names[] = {"no rewrite changes", "rewrites change and stay right",
+                                           "the checker refuses a rewrite", "the rewriter crashes or hangs",
                                            "the checker proves a wrong rewrite"};
 
 typedef struct Subject {
     const char *name;
-    bool is_tested; // by `make test`
     FunctionJob job;
     uint64_t digest; // of its usual rewrite
     bool *reaches;   // for each guard, whether it matters here
@@ -50,11 +45,11 @@ static uint64_t rewrite_subject(const Subject *subject, FunctionResult *result) 
     return digest;
 }
 
-static void add_subject(const CodeObject *object, size_t index, const char *target, const char *name, bool is_tested) {
+static void add_subject(const CodeObject *object, size_t index, const char *target, const char *name) {
     size_t guard_count = ((uintptr_t)__stop_guards - (uintptr_t)__start_guards) / sizeof(Guard);
     FunctionJob job = {
         object, hazards_target(object), &object->functions[index], {test_target(target).wave_size, true}, &options};
-    Subject subject = {name, is_tested, job, 0, NEW(test_arena(), bool, guard_count)};
+    Subject subject = {name, job, 0, NEW(test_arena(), bool, guard_count)};
     FunctionResult result;
     subject.digest = rewrite_subject(&subject, &result);
     for (size_t guard = 0; guard < guard_count; guard++) {
@@ -83,7 +78,7 @@ static void add_cases(void) {
         const CodeObject *object =
             routines.count ? open_bytes(link_routines(target, routines.items, routines.count)) : NULL;
         for (size_t index = 0; index < routines.count; index++)
-            add_subject(object, index, target, names.items[index], true);
+            add_subject(object, index, target, names.items[index]);
     }
 }
 
@@ -98,7 +93,7 @@ static void add_programs(size_t count) {
     for (size_t seed = 0; seed < count; seed++)
         for (size_t index = 0; index < TEST_TARGET_COUNT; index++)
             add_subject(objects[index], seed, test_targets[index],
-                        test_format("%s seed %zu", test_targets[index], seed), seed < TESTED_PROGRAMS);
+                        test_format("%s seed %zu", test_targets[index], seed));
 }
 
 static const char *difference_of(const Subject *subject, const FunctionResult *result) {
@@ -130,11 +125,11 @@ static Result try_subjects(Guard *guard) {
         const char *difference = result.patch.bytes ? difference_of(subject, &result) : NULL;
         Result outcome = difference ? PROVEN_WRONG : STILL_RIGHT;
         if (result.report.outcome == OUTCOME_NOT_PROVEN) {
-            outcome = subject->is_tested ? REFUSED_IN_TESTS : REFUSED_IN_FUZZING;
+            outcome = REFUSED;
             refusals++;
         }
-        if (outcome > worst && (outcome == REFUSED_IN_FUZZING || difference))
-            printf("  %s: %s\n", subject->name, difference ? difference : result.report.detail);
+        if (outcome > worst && difference)
+            printf("  %s: %s\n", subject->name, difference);
         worst = outcome > worst ? outcome : worst;
     }
     return worst;
@@ -156,15 +151,11 @@ static Result try_guard(Guard *guard) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2) {
-        fputs("usage: sabotage PROGRAMS [GLOB]\n", stderr);
-        return 2;
-    }
     add_cases();
-    add_programs(strtoul(argv[1], NULL, 10));
+    add_programs(TESTED_PROGRAMS);
     unsigned counts[COUNT_OF(result_names)] = {0};
     for (Guard *guard = __start_guards; guard < __stop_guards; guard++) {
-        if (argc > 2 && fnmatch(argv[2], guard->place, 0) != 0)
+        if (argc > 1 && fnmatch(argv[1], guard->place, 0) != 0)
             continue;
         Result result = try_guard(guard);
         counts[result - NO_CHANGE]++;

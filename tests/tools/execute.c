@@ -41,7 +41,7 @@ static bool execute_file(const char *path, unsigned wave_size, const Trial *effo
 }
 
 int main(int argc, char **argv) {
-    Trial effort = {.runs = 4, .effort = 40};
+    Trial effort = {.runs = 4, .effort = 60};
     unsigned wave_size = 0;
     for (int option; (option = getopt(argc, argv, "e:w:")) != -1;) {
         if (option == '?')

@@ -5,7 +5,7 @@
 #include "tests/wave/generate.h"
 
 // How many programs of each target `make test` runs.
-enum { TESTED_PROGRAMS = 80 };
+enum { TESTED_PROGRAMS = 300 };
 
 typedef enum Failure {
     FAILURE_NONE,

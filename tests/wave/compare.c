@@ -200,12 +200,13 @@ static bool inverts_exec(const Inst *inst) {
 }
 
 // Where the set-inactive that starts at `open` ends, or NO_INDEX if none starts there. Between the two inversions are
-// vector moves, and perhaps scalar work that has nothing to do with EXEC or SCC.
+// vector moves (v_not and v_bfrev too), and perhaps scalar work that has nothing to do with EXEC or SCC.
 static uint32_t idiom_end(const Code *code, uint32_t open) {
     bool moves = false;
     for (uint32_t index = open + 1; index < code->count && inverts_exec(&code->insts[open]); index++) {
         const Inst *inst = &code->insts[index];
-        bool is_move = inst_opcode(inst)->meaning == MEANS_MOVE && inst_unit(inst) == UNIT_VALU;
+        Meaning meaning = inst_opcode(inst)->meaning;
+        bool is_move = meaning >= MEANS_MOVE && meaning <= MEANS_REVERSE && inst_unit(inst) == UNIT_VALU;
         if (inverts_exec(inst))
             return moves ? index : NO_INDEX;
         if (!is_move && inst_meaning(inst) != MEANS_VECTOR_NOP &&

@@ -23,7 +23,6 @@ fuzz-programs: $(BUILD)/tools/random_programs
 NOT_RULES = $(patsubst %,rewrite/%.c,function journal rewrite rules pipeline align delays stale)
 SABOTAGED = $(filter-out $(NOT_RULES),$(wildcard rewrite/*.c)) \
     $(wildcard $(patsubst %,analysis/%.c,evaluate interpret liveness names substitutes values waits set_inactive))
-SABOTAGE_PROGRAMS ?= 300
 
 $(BUILD)/sabotaged/%.o: %.c $(BUILD)/obj/%.o tests/sabotage/instrument.py tests/sabotage/guard.h
 	@mkdir -p $(@D)
@@ -36,6 +35,6 @@ $(BUILD)/sabotage: $(BUILD)/obj/tests/sabotage/main.o $(SABOTAGED:%.c=$(BUILD)/s
 # Its files can only take the place of the library's where that is not optimized as a whole.
 sabotage:
 	$(MAKE) BUILD=$(BUILD)/plain CFLAGS='$(CFLAGS)' $(BUILD)/plain/sabotage
-	$(BUILD)/plain/sabotage $(SABOTAGE_PROGRAMS)
+	$(BUILD)/plain/sabotage
 
 .PHONY: fuzz fuzz-programs sabotage

@@ -23,13 +23,13 @@ static bool is_frozen(const Editor *editor, uint32_t index) {
     const Inst *inst = &editor->code->insts[index];
     bool is_short_branch = site->target != NO_INDEX && inst_meaning(inst) == MEANS_BRANCH;
     // Entries keep their addresses, so nothing before the last one may move.
-    if (index < editor->last_entry || (site->flags & (SITE_PC_RELATIVE | SITE_RELOCATED)) ||
-        ((site->flags & SITE_INDEXED) && is_reachable(editor, index)))
+    if (index < editor->last_entry || (site->flags & (SITE_PC_RELATIVE | SITE_RELOCATED)))
+        return true;
+    if (((site->flags & SITE_INDEXED) || writes_system_register(inst)) && is_reachable(editor, index))
         return true;
     if (site->flow != FLOW_NEXT && site->flow != FLOW_END && !is_short_branch)
         return true;
-    return writes_system_register(inst) || (editor->is_evidence && editor->is_evidence[index]) ||
-           (editor->frozen && editor->frozen[site->offset / 4]);
+    return (editor->is_evidence && editor->is_evidence[index]) || (editor->frozen && editor->frozen[site->offset / 4]);
 }
 
 static bool reads_own_result(const Inst *inst, const Operand *source) {

@@ -14,9 +14,7 @@ $(SUPPORT): $(BUILD)/obj/tests/wave/rewriter.o
 PROGRAMS ?= 100000
 SEED ?= 0
 
-fuzz: fuzz-programs
-
-fuzz-programs: $(BUILD)/tools/random_programs
+fuzz: $(BUILD)/tools/random_programs
 	$< $(PROGRAMS) $(SEED)
 
 # The rewriter again, with each condition of its rules, its gate and the analyses behind them made switchable.
@@ -37,4 +35,4 @@ sabotage:
 	$(MAKE) BUILD=$(BUILD)/plain CFLAGS='$(CFLAGS)' $(BUILD)/plain/sabotage
 	$(BUILD)/plain/sabotage
 
-.PHONY: fuzz fuzz-programs sabotage
+.PHONY: fuzz sabotage

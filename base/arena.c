@@ -6,12 +6,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 // Tells AddressSanitizer where each allocation ends; without it the macros do nothing.
 #include <sanitizer/asan_interface.h>
 
 // Chunks start small, since many arenas hold little, and double.
-enum { FIRST_CHUNK_BYTES = 1 << 12, LARGEST_CHUNK_BYTES = 1 << 20, ALIGNMENT = alignof(max_align_t) };
+enum {
+    FIRST_CHUNK_BYTES = 1 << 12,
+    LARGEST_CHUNK_BYTES = 1 << 20,
+    HUGE_PAGE_BYTES = 1 << 21,
+    ALIGNMENT = alignof(max_align_t)
+};
 
 struct ArenaChunk {
     ArenaChunk *next;
@@ -45,6 +51,17 @@ Arena *arena_twin(Arena *arena) {
     return arena->twin;
 }
 
+// A long function's tables are looked up at random, and with small pages each lookup would also miss the TLB.
+static void *allocate(size_t bytes) {
+    if (bytes < HUGE_PAGE_BYTES)
+        return malloc(bytes);
+    bytes = (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    void *memory = aligned_alloc(HUGE_PAGE_BYTES, bytes);
+    if (memory)
+        (void)madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
 static void enter_next_chunk(Arena *arena, size_t bytes) {
     ArenaChunk **link = arena->current ? &arena->current->next : &arena->first;
     // Spare chunks that are too small go, so that the arena stays near its largest use.
@@ -57,7 +74,7 @@ static void enter_next_chunk(Arena *arena, size_t bytes) {
         size_t size = arena->current ? 2 * arena->current->size : FIRST_CHUNK_BYTES;
         size = size > LARGEST_CHUNK_BYTES ? LARGEST_CHUNK_BYTES : size;
         size = size < bytes ? bytes : size;
-        ArenaChunk *chunk = malloc(sizeof *chunk + size);
+        ArenaChunk *chunk = allocate(sizeof *chunk + size);
         if (!chunk)
             longjmp(*arena->on_exhausted, 1);
         chunk->next = NULL;

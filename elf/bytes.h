@@ -22,7 +22,7 @@ static inline uint64_t load64(const uint8_t *at) { return load_le(at, 8); }
 static inline void store_le(uint8_t *at, size_t width, uint64_t value) { memcpy(at, &value, width); }
 
 static inline uint64_t sign_extended(uint64_t value, size_t width) {
-    uint64_t sign = UINT64_C(1) << (8 * width - 1);
+    uint64_t sign = width ? UINT64_C(1) << (8 * width - 1) : 0;
     return (value ^ sign) - sign;
 }
 

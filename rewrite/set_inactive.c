@@ -120,8 +120,8 @@ typedef struct Selection {
     size_t inst_count;
     Change changes[2 * MAX_SPAN];
     size_t change_count;
-    size_t first_place; // in `changes`; those before it only delete
-    bool absorbs_moves;
+    size_t first_place;             // in `changes`; those before it only delete
+    bool may_absorb, absorbs_moves; // those for the active lanes
 } Selection;
 
 // One v_cndmask for each word of the move. `active` is NULL where the active lanes keep what they have.
@@ -147,7 +147,7 @@ static bool plan_selects(const Editor *editor, const SetInactive *idiom, uint32_
                          Selection *selection) {
     const Code *code = editor->code;
     for (uint32_t index = first_move; index < idiom->close; index = next_live(code, index + 1)) {
-        uint32_t active = find_active_move(editor, idiom, index);
+        uint32_t active = selection->may_absorb ? find_active_move(editor, idiom, index) : NO_INDEX;
         const Inst *inactive = &code->insts[index];
         if (active != NO_INDEX && !inst_accesses(&code->insts[active], ACCESS_READ, mask->reg, mask->count) &&
             add_selects(&code->target, selection, inactive, &code->insts[active], mask->reg)) {
@@ -168,7 +168,7 @@ static bool place_selection(Editor *editor, Selection selection, size_t place_co
 }
 
 // With the saveexec first, the old EXEC that it saves selects between the two values in all lanes at once.
-static bool select_instead(Editor *editor, const SetInactive *idiom) {
+static bool select_instead(Editor *editor, const SetInactive *idiom, bool may_absorb) {
     const Code *code = editor->code;
     uint32_t whole_wave = find_whole_wave(editor, idiom);
     // What a scheduler put inside, such as the wait for the value, stays in front.
@@ -179,7 +179,7 @@ static bool select_instead(Editor *editor, const SetInactive *idiom) {
         return false;
     uint32_t start = first_move == next_live(code, idiom->open + 1) ? idiom->open : first_move;
     const Operand *mask = code->insts[whole_wave].operands;
-    Selection selection = {.insts = {code->insts[whole_wave]}, .inst_count = 1};
+    Selection selection = {.insts = {code->insts[whole_wave]}, .inst_count = 1, .may_absorb = may_absorb};
     if (!may_write_early(editor, start - 1, whole_wave, mask->reg, mask->count) ||
         !plan_selects(editor, idiom, first_move, mask, &selection))
         return false;
@@ -219,6 +219,8 @@ void shorten_set_inactive(Editor *editor) {
             each++;
         }
     }
+    // The move for the active lanes may have to stay as a hazard's guard.
     for (size_t each = 0; each < idioms.count && !merged; each++)
-        select_instead(editor, &idioms.items[each]);
+        if (!select_instead(editor, &idioms.items[each], true))
+            select_instead(editor, &idioms.items[each], false);
 }

@@ -44,10 +44,14 @@ static inline void name_results(Evaluator *evaluator, Step *step) {
     // A lane's own result does not depend on which other lanes are active.
     uint64_t computation =
         footprint->flags & FOOT_SEES_MASK ? fingerprint(footprint->shape, evaluator->exec) : footprint->shape;
-    for (unsigned word = 0; word < footprint->read_count; word++)
-        computation = fingerprint(computation, evaluator_read(evaluator, &evaluator->cells[step->words[word]]));
+    Name newest = NAME_UNKNOWN;
+    for (unsigned word = 0; word < footprint->read_count; word++) {
+        Name input = evaluator_read(evaluator, &evaluator->cells[step->words[word]]);
+        computation = fingerprint(computation, input);
+        newest = input > newest ? input : newest;
+    }
     Name first_new = names->count;
-    Name name = names_computed(names, computation, footprint->write_count);
+    Name name = names_computed(names, computation, newest, footprint->write_count);
     for (unsigned word = 0; word < MAX_RESULT_WORDS; word++)
         step->results.of[word] = name + word;
     step->results.origin = NO_REGISTER;

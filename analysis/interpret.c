@@ -62,7 +62,7 @@ Name evaluator_nonzero(Evaluator *evaluator, Name low, Name high) {
     uint64_t bits = 0;
     if (words_constant(names, (Words){low, high}, &bits))
         return names_constant(names, bits != 0);
-    return names_computed(names, fingerprint(fingerprint(0, COMPUTATION_NONZERO), (uint64_t)high << 32 | low), 1);
+    return names_computed(names, fingerprint(fingerprint(0, COMPUTATION_NONZERO), (uint64_t)high << 32 | low), low, 1);
 }
 
 static Words bitwise(Evaluator *evaluator, const Inst *inst, Words a, Words b, unsigned count) {

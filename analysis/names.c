@@ -4,16 +4,11 @@
 
 enum { COMPUTATION_CONSTANT = 0x10000, COMPUTATION_MASK = 0x30000 };
 
-struct NameBucket {
-    uint32_t computation[2];
-    Name name;
-};
-
 void names_open(Names *names, Arena *arena, unsigned wave_size, uint32_t expected) {
     *names = (Names){.arena = arena, .mask_words = wave_size / 32, .capacity = 2 * expected + 64, .bucket_count = 64};
-    while (names->bucket_count < expected + expected / 4)
+    while (names->bucket_count < expected / 2)
         names->bucket_count *= 2;
-    names->buckets = NEW(arena, struct NameBucket, names->bucket_count);
+    names->buckets = NEW(arena, Computed, names->bucket_count);
     names->info = NEW_RAW(arena, NameInfo, names->capacity);
     names_fresh(names, NAME_ONES + 1);
     names->info[NAME_ZERO].is_constant = true;
@@ -32,31 +27,39 @@ Name names_fresh(Names *names, unsigned count) {
     return first;
 }
 
-static struct NameBucket *find_bucket(const Names *names, uint32_t low, uint32_t high) {
+static Computed *find_bucket(const Names *names, uint32_t low, uint32_t high) {
     for (uint32_t place = high;; place++) {
-        struct NameBucket *bucket = &names->buckets[place & (names->bucket_count - 1)];
+        Computed *bucket = &names->buckets[place & (names->bucket_count - 1)];
         if (!bucket->name || (bucket->computation[0] == low && bucket->computation[1] == high))
             return bucket;
     }
 }
 
 static void double_buckets(Names *names) {
-    const struct NameBucket *old = names->buckets;
+    const Computed *old = names->buckets;
     names->bucket_count *= 2;
-    names->buckets = NEW(names->arena, struct NameBucket, names->bucket_count);
+    names->buckets = NEW(names->arena, Computed, names->bucket_count);
     for (uint32_t place = 0; place < names->bucket_count / 2; place++)
         if (old[place].name)
             *find_bucket(names, old[place].computation[0], old[place].computation[1]) = old[place];
 }
 
-Name names_computed(Names *names, uint64_t computation, unsigned count) {
-    if (names->buckets_used > names->bucket_count - names->bucket_count / 4)
-        double_buckets(names);
+Name names_computed(Names *names, uint64_t computation, Name newest_input, unsigned count) {
     uint32_t low = (uint32_t)computation;
     uint32_t high = (uint32_t)(computation >> 32);
-    struct NameBucket *bucket = find_bucket(names, low, high);
+    const Computed *first = &names->info[newest_input].first_use;
+    if (!first->name) {
+        Name name = names_fresh(names, count);
+        names->info[newest_input].first_use = (Computed){{low, high}, name};
+        return name;
+    }
+    if (first->computation[0] == low && first->computation[1] == high)
+        return first->name;
+    if (names->buckets_used > names->bucket_count - names->bucket_count / 4)
+        double_buckets(names);
+    Computed *bucket = find_bucket(names, low, high);
     if (!bucket->name) {
-        *bucket = (struct NameBucket){{low, high}, names_fresh(names, count)};
+        *bucket = (Computed){{low, high}, names_fresh(names, count)};
         names->buckets_used++;
     }
     return bucket->name;
@@ -65,7 +68,7 @@ Name names_computed(Names *names, uint64_t computation, unsigned count) {
 Name names_constant(Names *names, uint32_t bits) {
     if (bits == 0 || bits == UINT32_MAX)
         return bits ? NAME_ONES : NAME_ZERO;
-    Name name = names_computed(names, fingerprint(fingerprint(0, COMPUTATION_CONSTANT), bits), 1);
+    Name name = names_computed(names, fingerprint(fingerprint(0, COMPUTATION_CONSTANT), bits), NAME_UNKNOWN, 1);
     names->info[name].is_constant = true;
     names->info[name].constant = bits;
     return name;
@@ -94,7 +97,8 @@ static Name derived_mask(Names *names, Meaning meaning, Name a, Name b, Name sup
     bool in_order = meaning == MEANS_ANDN2 || a < b;
     uint64_t inputs = in_order ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
     Name first_new = names->count;
-    Name mask = names_computed(names, fingerprint(fingerprint(COMPUTATION_MASK, meaning), inputs), names->mask_words);
+    Name mask = names_computed(names, fingerprint(fingerprint(COMPUTATION_MASK, meaning), inputs), a > b ? a : b,
+                               names->mask_words);
     if (mask >= first_new) {
         mask_bound(names, mask, superset);
         if (meaning == MEANS_ANDN2 && names->info[mask].superset == a)

@@ -13,6 +13,11 @@ enum { NAME_UNKNOWN, NAME_ZERO, NAME_ONES };
 // Deeper masks are bounded by a farther ancestor, which keeps every query short.
 enum { MAX_MASK_DEPTH = 64 };
 
+typedef struct Computed {
+    uint32_t computation[2];
+    Name name; // NAME_UNKNOWN in a free place
+} Computed;
+
 typedef struct NameInfo {
     uint32_t constant;
     Name superset;   // NAME_ONES if nothing better is known
@@ -20,6 +25,9 @@ typedef struct NameInfo {
     uint16_t holder; // a register that was given this value, and may still have it
     uint8_t depth;   // steps to NAME_ONES
     bool is_constant;
+    // The first computation whose newest input this is. Most have no second, and so stay out of the hash table, which
+    // is beyond the caches in a long function.
+    Computed first_use;
 } NameInfo;
 
 typedef struct Names {
@@ -27,7 +35,7 @@ typedef struct Names {
     unsigned mask_words;
     NameInfo *info;
     uint32_t count, capacity;
-    struct NameBucket *buckets;
+    Computed *buckets;
     uint32_t bucket_count, buckets_used;
 } Names;
 
@@ -45,7 +53,7 @@ Name names_fresh(Names *names, unsigned count);
 Name names_constant(Names *names, uint32_t bits);
 
 // The first of the `count` names of a computation's results.
-Name names_computed(Names *names, uint64_t computation, unsigned count);
+Name names_computed(Names *names, uint64_t computation, Name newest_input, unsigned count);
 
 // Records that a new mask has no lane outside `superset`.
 void mask_bound(Names *names, Name mask, Name superset);

@@ -12,8 +12,8 @@ static bool describe_file(Job *job, Error *error) {
     if (!job_audit(job, info_step, &kernels, &gaps, error))
         return false;
     if (job->options.kernel && !kernels.count)
-        return fail(error, "%s: '%s' matches only functions that are not kernels", job->file->path,
-                    job->options.kernel);
+        return fail_for_file(error, job->file->path, "'%s' matches only functions that are not kernels",
+                             job->options.kernel);
     GcnrInfo *info = job->result;
     *info = (GcnrInfo){kernels.count, 0, kernels.first, gaps.first, job_unknown_targets(job)};
     for (const GcnrKernel *kernel = info->kernels; kernel; kernel = kernel->next)

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <stdalign.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct Result {
@@ -27,8 +26,7 @@ static bool publish_text(void *context, Error *error) {
     (void)error;
     Publication *publication = context;
     GcnrError *published = publication->published;
-    (void)snprintf(published->text, sizeof published->text, "%s",
-                   printable(&publication->arena, publication->error->text));
+    copy_shortened(published->text, sizeof published->text, printable(&publication->arena, publication->error->text));
     return true;
 }
 

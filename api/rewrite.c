@@ -46,9 +46,9 @@ static bool open_outputs(Rewrite *rewrite, Error *error) {
     const GcnrOptions *options = &rewrite->job->options;
     const char *report_path = options->report_path;
     if (report_path && file->owns_input && is_same_file(report_path, file->path))
-        return fail(error, "%s: the report would overwrite the input", report_path);
+        return fail_for_file(error, report_path, "the report would overwrite the input");
     if (report_path && options->output_path && is_same_file(report_path, options->output_path))
-        return fail(error, "%s: the report would overwrite the output", report_path);
+        return fail_for_file(error, report_path, "the report would overwrite the output");
     if (report_path && !(rewrite->report = output_to_file(report_path, DEFAULT_PERMISSIONS, error)))
         return false;
     if (options->dry_run)

@@ -164,18 +164,18 @@ static bool fail_for_no_object(const Job *job, Error *error) {
     const char *path = job->file->path;
     const GcnrCount *unknown = job_unknown_targets(job);
     if (unknown)
-        return fail(error, "%s: unsupported target: %s", path, target_names(job, unknown));
+        return fail_for_file(error, path, "unsupported target: %s", target_names(job, unknown));
     if (!job->options.target)
-        return fail(error, "%s: this %s holds no AMDGPU code object", path, job->file->container->format);
-    return fail(error, "%s: no code object matches the target '%s' (it has: %s)", path, job->options.target,
-                target_names(job, count_targets(job, ENTRY_CODE_OBJECT, NULL)));
+        return fail_for_file(error, path, "this %s holds no AMDGPU code object", job->file->container->format);
+    return fail_for_file(error, path, "no code object matches the target '%s' (it has: %s)", job->options.target,
+                         target_names(job, count_targets(job, ENTRY_CODE_OBJECT, NULL)));
 }
 
 bool job_check_selection(const Job *job, Error *error) {
     if (job->options.target && !job->object_count)
         return fail_for_no_object(job, error);
     if (job->options.kernel && !job->function_count)
-        return fail(error, "%s: no function matches '%s'", job->file->path, job->options.kernel);
+        return fail_for_file(error, job->file->path, "no function matches '%s'", job->options.kernel);
     return true;
 }
 

@@ -1,7 +1,9 @@
 #include "base/error.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void error_set(Error *error, const char *format, ...) {
     va_list arguments;
@@ -10,13 +12,33 @@ void error_set(Error *error, const char *format, ...) {
     va_end(arguments);
 }
 
+static bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
+
+size_t copy_shortened(char *to, size_t size, const char *text) {
+    static const char gap[] = "...";
+    size_t length = strlen(text);
+    if (length < size)
+        return (size_t)snprintf(to, size, "%s", text);
+    size_t head = (size - sizeof gap) / 2;
+    const char *tail = text + length - head;
+    while (head && continues_character(text[head]))
+        head--;
+    while (continues_character(*tail))
+        tail++;
+    return (size_t)snprintf(to, size, "%.*s%s%s", (int)head, text, gap, tail);
+}
+
 void error_prefix(Error *error, const char *format, ...) {
-    // A long place, such as a template's name, must not push the cause out.
-    char place[sizeof error->text / 2];
+    static const char separator[] = ": ";
+    char place[PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(place, sizeof place, format, arguments);
     va_end(arguments);
-    Error cause = *error;
-    error_set(error, "%s: %s", place, cause.text);
+    // A long place, such as a template's name, must not push the cause out, nor a long cause the place.
+    const Error cause = *error;
+    size_t room = sizeof error->text - strlen(separator);
+    size_t cause_share = strnlen(cause.text, room * 2 / 3);
+    char *end = stpcpy(error->text + copy_shortened(error->text, room - cause_share, place), separator);
+    copy_shortened(end, (size_t)(error->text + sizeof error->text - end), cause.text);
 }

@@ -19,8 +19,7 @@ enum { MAX_LINKS = 40, COPY_BYTES = 1 << 16, MAX_STREAM_BYTES = 1 << 30 };
 static bool fail_with_errno(Error *error, const char *path, const char *action) {
     char buffer[128];
     const char *cause = strerror_r(errno, buffer, sizeof buffer);
-    error_set(error, "cannot %s: %s", action, cause);
-    return fail_in(error, "%s", path);
+    return fail_for_file(error, path, "cannot %s: %s", action, cause);
 }
 
 // A pipe, such as the shell's <(...), cannot be mapped.
@@ -28,7 +27,7 @@ static bool read_stream(Input *input, int descriptor, const char *path, Error *e
     uint8_t *bytes = NULL;
     for (size_t capacity = 0;;) {
         if (input->size == MAX_STREAM_BYTES)
-            return fail(error, "%.300s: past the limit of 1 GiB for a pipe", path);
+            return fail_for_file(error, path, "past the limit of 1 GiB for a pipe");
         if (input->size == capacity) {
             capacity = capacity ? 2 * capacity : COPY_BYTES;
             if (!(bytes = realloc((void *)input->bytes, capacity)))
@@ -51,7 +50,7 @@ static bool read_input(Input *input, int descriptor, const char *path, Error *er
     if (S_ISFIFO(status.st_mode))
         return read_stream(input, descriptor, path, error);
     if (!S_ISREG(status.st_mode))
-        return fail(error, "%.300s: is %s, not a file", path, S_ISDIR(status.st_mode) ? "a directory" : "a device");
+        return fail_for_file(error, path, "is %s, not a file", S_ISDIR(status.st_mode) ? "a directory" : "a device");
     // Output belongs to whoever writes it, so another's set-ID bits would give away the writer's rights.
     input->permissions = status.st_mode & (ACCESSPERMS | (status.st_uid == geteuid() ? S_ISUID : 0U) |
                                            (status.st_gid == getegid() ? S_ISGID : 0U));

@@ -74,6 +74,23 @@ class Usage(unittest.TestCase):
                     self.assertTrue(result.stderr.startswith(f"gcnrewrite: error: {path}: "), result.stderr)
                     self.assertEqual(result.stdout, "")
 
+    def test_a_long_path_leaves_the_name_and_the_cause(self):
+        for letters in ["a" * 240, "\u20ac" * 80, "\udcff" * 240]:
+            folder = scratch(letters) / letters / letters
+            folder.mkdir(parents=True)
+            path = folder / "in.co"
+            path.write_bytes(foldable().read_bytes())
+            for arguments, ending in [
+                (["info", folder / "absent.co"], "/absent.co: cannot open: No such file or directory"),
+                (["info", path, "--kernel=z"], "/in.co: no function matches 'z'"),
+                (["info", path, "--target=z"], "/in.co: no code object matches the target 'z' (it has: gfx900)"),
+                (["-n", path, f"--report={path}"], "/in.co: the report would overwrite the input"),
+            ]:
+                with self.subTest(ending, letter=ascii(letters[0])):
+                    message = gcnrewrite(*arguments, status=2).stderr
+                    self.assertTrue(message.endswith(ending + "\n"), message)
+                    self.assertNotIn("\ufffd", message)
+
     def test_the_damaged_one_of_two_files_is_blamed(self):
         cut = scratch("cut.co", foldable().read_bytes()[:900])
         for command in ["verify", "diff"]:

@@ -2,9 +2,6 @@
 #include "api/name_list.h"
 #include "api/report.h"
 
-#include <string.h>
-#include <sys/stat.h>
-
 typedef struct Rewrite {
     Job *job;
     unsigned passes;
@@ -33,29 +30,26 @@ static bool rewrite_step(Step *step, Error *error) {
     return true;
 }
 
-static bool is_same_file(const char *path, const char *other) {
-    struct stat first;
-    struct stat second;
-    return strcmp(path, other) == 0 ||
-           (stat(path, &first) == 0 && stat(other, &second) == 0 && S_ISREG(first.st_mode) &&
-            first.st_dev == second.st_dev && first.st_ino == second.st_ino);
-}
-
 static bool open_outputs(Rewrite *rewrite, Error *error) {
     const GcnrFile *file = rewrite->job->file;
     const GcnrOptions *options = &rewrite->job->options;
+    if (!options->dry_run) {
+        rewrite->output = options->output_path ? output_to_file(options->output_path, file->input.permissions, error)
+                                               : output_to_memory(error);
+        if (!rewrite->output)
+            return false;
+    }
     const char *report_path = options->report_path;
-    if (report_path && file->owns_input && is_same_file(report_path, file->path))
-        return fail_for_file(error, report_path, "the report would overwrite the input");
-    if (report_path && options->output_path && is_same_file(report_path, options->output_path))
-        return fail_for_file(error, report_path, "the report would overwrite the output");
-    if (report_path && !(rewrite->report = output_to_file(report_path, DEFAULT_PERMISSIONS, error)))
-        return false;
-    if (options->dry_run)
+    if (!report_path)
         return true;
-    rewrite->output = options->output_path ? output_to_file(options->output_path, file->input.permissions, error)
-                                           : output_to_memory(error);
-    return rewrite->output != NULL;
+    if (!(rewrite->report = output_to_file(report_path, DEFAULT_PERMISSIONS, error)))
+        return false;
+    if (file->owns_input && is_same_file(report_path, file->path))
+        return fail_for_file(error, report_path, "the report would overwrite the input");
+    if ((options->output_path && is_same_file(report_path, options->output_path)) ||
+        (rewrite->output && outputs_collide(rewrite->report, rewrite->output)))
+        return fail_for_file(error, report_path, "the report would overwrite the output");
+    return true;
 }
 
 static bool append_to_report(void *context, const char *text, size_t length) {

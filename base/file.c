@@ -96,7 +96,7 @@ struct Output {
     int descriptor;
     int folder;       // -1 for memory and for a stream
     bool is_linkable; // the file is in `folder`, and only lacks a name
-    bool is_stream;   // `path` is a device or a pipe, which is written to and not replaced
+    bool is_stream;   // `path` is a device, a pipe or a nameless file, which is written to and not replaced
     unsigned permissions;
     const char *name;      // in `target`
     char path[PATH_MAX];   // as it was given
@@ -187,12 +187,24 @@ static bool open_in_folder(Output *output) {
     return output->is_linkable || (errno == EOPNOTSUPP && with_temporary_name(output, gather_in_file));
 }
 
-static bool open_output(Output *output, bool follows_links) {
+static bool is_same_inode(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool leads_to(const char *path, const struct stat *file) {
     struct stat status;
+    return stat(path, &status) == 0 && is_same_inode(&status, file);
+}
+
+static bool open_output(Output *output, bool follows_links) {
     if (!follows_links)
         return open_in_folder(output);
-    if (stat(output->path, &status) != 0 || S_ISREG(status.st_mode))
-        return follow_links(output->target) && open_in_folder(output);
+    if (!follow_links(output->target))
+        return false;
+    // Through /dev/fd, a path can reach a file that has no name to replace: a deleted one, or one in memory.
+    struct stat status;
+    if (stat(output->path, &status) != 0 || (S_ISREG(status.st_mode) && leads_to(output->target, &status)))
+        return open_in_folder(output);
     errno = EISDIR;
     output->is_stream = true;
     return !S_ISDIR(status.st_mode) && gather_in_memory(output);
@@ -225,6 +237,18 @@ Output *output_to_memory(Error *error) {
     (void)fail_with_errno(error, output->path, "create");
     output_discard(output);
     return NULL;
+}
+
+bool outputs_collide(const Output *a, const Output *b) {
+    struct stat first;
+    struct stat second;
+    return a->folder >= 0 && b->folder >= 0 && strcmp(a->name, b->name) == 0 && fstat(a->folder, &first) == 0 &&
+           fstat(b->folder, &second) == 0 && is_same_inode(&first, &second);
+}
+
+bool is_same_file(const char *path, const char *other) {
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISCHR(status.st_mode) && leads_to(other, &status);
 }
 
 // `offset` is negative for the descriptor's own position.
@@ -285,7 +309,7 @@ static bool replace_file(Output *output, const char *name) {
 }
 
 static bool send_to_stream(const Output *output) {
-    int stream = open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    int stream = open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
     return stream >= 0 && copy_out(output, stream);
 }
 

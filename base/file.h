@@ -32,6 +32,12 @@ Output *output_to_file(const char *path, unsigned permissions, Error *error);
 Output *output_over_link(const char *path, Error *error);
 Output *output_to_memory(Error *error);
 
+// Whether both would appear under one name, which need not exist yet.
+bool outputs_collide(const Output *a, const Output *b);
+
+// Whether both paths lead to one file or pipe. A device such as /dev/null is neither.
+bool is_same_file(const char *path, const char *other);
+
 // Several threads may write different parts at once.
 bool output_write(Output *output, uint64_t offset, const void *bytes, size_t size, Error *error);
 

@@ -2,6 +2,8 @@
 #include "cli/cli.h"
 
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { NAMES_FOR_A_REASON = 3 };
 
@@ -115,6 +117,14 @@ static Status judge_report(const Invocation *invocation, const void *result) {
     return report->totals->missed_repairs ? STATUS_FOUND : STATUS_CLEAN;
 }
 
+// As /dev/stdout does. A terminal or /dev/null can take both the file and the summary.
+static bool leads_to_stdout(const char *path) {
+    struct stat file;
+    struct stat out;
+    return path && stat(path, &file) == 0 && fstat(STDOUT_FILENO, &out) == 0 && !S_ISCHR(out.st_mode) &&
+           file.st_dev == out.st_dev && file.st_ino == out.st_ino;
+}
+
 Status run_rewrite(Invocation *invocation) {
     GcnrOptions *options = &invocation->options;
     if (options->report_path && strcmp(options->report_path, "-") == 0) {
@@ -126,7 +136,11 @@ Status run_rewrite(Invocation *invocation) {
     else if (invocation->json || options->report_path)
         options->detail = GCNR_FUNCTIONS;
     options->output_path = invocation->operands[1];
+    bool stdout_is_taken =
+        (!options->dry_run && leads_to_stdout(options->output_path)) || leads_to_stdout(options->report_path);
     GcnrError error;
     const GcnrReport *report = gcnr_rewrite(invocation->files[0], options, &error);
+    if (stdout_is_taken && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
+        invocation->out = invocation->err;
     return conclude(invocation, report, &error, (Printer){print_report, judge_report});
 }

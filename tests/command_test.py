@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import subprocess
+import tempfile
 import unittest
 
 from samples import (AXPY, FOLDABLE, MISCOMPILED, UNCLEAR_SCC, UNKNOWN_WORD, as_json, bundle, foldable,
@@ -197,6 +198,29 @@ class Rewrite(unittest.TestCase):
                 self.assertEqual((out.read_text(), report.read_text()), ("old", "old"))
                 self.assertEqual(source.read_bytes(), foldable().read_bytes())
                 self.assertEqual(os.listdir(out.parent), ["out.co"])
+
+    def test_the_report_and_a_new_output_cannot_share_a_name(self):
+        out = scratch("out.co")
+        link = scratch("link")
+        link.symlink_to(out)
+        for report in [out, f"{out.parent}/./out.co", link]:
+            self.assertIn("overwrite the output", gcnrewrite(f"--report={report}", foldable(), out, status=2).stderr)
+            self.assertFalse(out.exists())
+
+    def test_a_file_on_the_standard_output_has_it_to_itself(self):
+        expected = rewrite(MISCOMPILED).read_bytes()
+        command = [BUILD / "gcnrewrite", MISCOMPILED, "/dev/stdout"]
+        piped = subprocess.run(command, capture_output=True, check=True)
+        self.assertEqual(piped.stdout, expected)
+        self.assertIn(b"repaired", piped.stderr)
+        folder = scratch("file").parent
+        with tempfile.TemporaryFile(dir=folder) as nameless:
+            nameless.write(2 * expected)
+            nameless.seek(0)
+            subprocess.run(command, stdout=nameless, stderr=subprocess.DEVNULL, check=True)
+            self.assertEqual((nameless.read(), os.listdir(folder)), (expected, []))
+        report = json.loads(gcnrewrite("-n", "--report=/dev/stdout", MISCOMPILED).stdout)
+        self.assertEqual(report["totals"]["repairs"], 1)
 
     def test_any_number_of_threads_gives_the_same(self):
         library = host_object(two_targets(), bundle({"gfx900": mixed()}, "-compress"), two_targets())

@@ -173,13 +173,14 @@ static Status compare_files(Invocation *invocation) {
     return conclude(invocation, diff, &error, (Printer){print_diff, judge_diff});
 }
 
+// As git does, this escapes all that is not ASCII.
 static void print_git_path(const char *prefix, const char *path) {
     fputs(prefix, stdout);
     for (const unsigned char *rest = (const unsigned char *)path; *rest; rest++)
-        printf(*rest < ' ' || *rest == 0x7f ? "\\x%02x" : "%c", *rest);
+        printf(*rest < ' ' || *rest > '~' ? "\\x%02x" : "%c", *rest);
 }
 
-// The operands are: path, old file, hash, mode, new file, hash, mode, and after a rename the new path and a note.
+// The operands are: path, old file, hash, mode, new file, hash, mode, and perhaps a new path and a note.
 static void compare_for_git(Invocation *invocation) {
     char **operands = invocation->operands;
     fputs(invocation->out->bold, stdout);

@@ -17,6 +17,7 @@ enum {
 
 // An option with a short form has that letter as its key.
 enum {
+    KEY_OPERAND = 1,
     KEY_PASSES = 256,
     KEY_NO_REPAIR,
     KEY_REPORT,
@@ -161,8 +162,9 @@ static bool apply_option(Invocation *invocation, int key, const char *value) {
 // Sets a bit in `given` for each row of the table whose option appears.
 static bool read_options(int count, char **arguments, Invocation *invocation, unsigned *given) {
     struct option long_options[OPTION_COUNT + 1] = {{0}};
-    char letters[2 * OPTION_COUNT + 1] = "";
-    for (size_t index = 0, length = 0; index < OPTION_COUNT; index++) {
+    // The dash has operands returned in order, so that options may follow the command even under POSIXLY_CORRECT.
+    char letters[2 * OPTION_COUNT + 2] = "-";
+    for (size_t index = 0, length = 1; index < OPTION_COUNT; index++) {
         const Option *option = &options[index];
         long_options[index] = (struct option){option->name, option->argument != NULL, NULL, option->key};
         if (has_letter(option))
@@ -172,14 +174,19 @@ static bool read_options(int count, char **arguments, Invocation *invocation, un
     }
     // getopt puts this in front of its own complaints.
     arguments[0] = "gcnrewrite";
+    // The operands gather over the arguments that have been read.
+    invocation->operands = arguments + 1;
     for (int key = 0; (key = getopt_long(count, arguments, letters, long_options, NULL)) != -1;) {
-        if (key == '?' || !apply_option(invocation, key, optarg))
+        if (key == KEY_OPERAND)
+            invocation->operands[invocation->operand_count++] = optarg;
+        else if (key == '?' || !apply_option(invocation, key, optarg))
             return false;
         for (unsigned index = 0; index < OPTION_COUNT; index++)
             *given |= (unsigned)(options[index].key == key) << index;
     }
-    invocation->operands = arguments + optind;
-    invocation->operand_count = count - optind;
+    while (optind < count)
+        invocation->operands[invocation->operand_count++] = arguments[optind++];
+    invocation->operands[invocation->operand_count] = NULL;
     return true;
 }
 
@@ -216,9 +223,9 @@ static bool check_operands(const Invocation *invocation) {
     const char *first = invocation->operands[0];
     if (!invocation->command_is_named && count > 1 && !strpbrk(first, "./") && access(first, F_OK) != 0)
         return refuse(invocation, "'%s' is neither a command nor a file", first);
-    // Git gives one argument for an unmerged path, and two more than usual for a renamed one.
+    // Git gives one argument for an unmerged path, and one or two more than usual if the path has changed.
     if (invocation->git)
-        return count == 1 || count == GIT_OPERANDS || count == GIT_OPERANDS + 2 ||
+        return count == 1 || (count >= GIT_OPERANDS && count <= GIT_OPERANDS + 2) ||
                refuse(invocation, "--git takes the %d arguments that git gives a diff driver", GIT_OPERANDS);
     return count == command->operand_count || (count == 1 && invocation->options.dry_run) ||
            refuse(invocation, "%s takes %s, and %d operand%s given", command->name, command->operands, count,

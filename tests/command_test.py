@@ -40,6 +40,10 @@ class Usage(unittest.TestCase):
         self.assertIn("--fail-on", gcnrewrite("diff", "--help").stdout)
         self.assertNotIn("--fail-on", gcnrewrite("check", "--help").stdout)
 
+    def test_options_may_follow_the_command_in_any_environment(self):
+        strict = {**os.environ, "POSIXLY_CORRECT": "1"}
+        self.assertTrue(as_json("check", "-j", "1", foldable(), env=strict)["clean"])
+
     def test_mistakes_are_named(self):
         path, out = foldable(), scratch("out.co")
         for arguments, message in [

@@ -256,3 +256,8 @@ class Containers(unittest.TestCase):
         (folder / "spoilt.hsaco").write_text("no code")
         self.assertRegex(git("diff"), r"a/-changed.hsaco b/-changed.hsaco\nchanged: k\n(.*\n)*\+   s_mov_b32 s20, 13\n"
                                       r"(.*\n)*.* b/deleted.hsaco\ndeleted file\n.* b/spoilt.hsaco\n")
+
+    def test_a_new_path_from_git_needs_no_note_and_stays_text(self):
+        sides = [foldable(), "0" * 40, "100644"] * 2
+        shown = gcnrewrite("diff", "--git", "--", "old\x1b", *sides, "new\udc9b").stdout
+        self.assertEqual(shown, "diff --gcnrewrite a/old\\x1b b/new\\x9b\n")

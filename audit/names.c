@@ -4,34 +4,39 @@
 
 #include <fnmatch.h>
 
-// Offsets into a demangled name.
+// Offsets into a qualified name, such as `ns::axpy[abi:v2]<float>`. A lambda goes by the function around it.
 typedef struct NameParts {
-    size_t scope, name, template_arguments, parameters;
+    size_t name, name_end, arguments_end;
 } NameParts;
 
+// How much of a part of a name is to be taken whole, though it has brackets.
+static size_t word_length(const char *part) {
+    static const char *const words[] = {"(anonymous namespace)", "operator()", "operator[]", "operator->", "operator"};
+    for (size_t index = 0; index < COUNT_OF(words); index++) {
+        size_t length = strlen(words[index]);
+        if (strncmp(part, words[index], length) == 0)
+            return words[index][length - 1] == 'r' ? length + strspn(part + length, "<=>") : length;
+    }
+    return 0;
+}
+
 static NameParts split_name(const char *text) {
-    static const char anonymous[] = "(anonymous namespace)";
     NameParts parts = {0};
-    size_t at = 0;
-    for (int depth = 0; text[at]; at++) {
-        if (depth == 0 && strncmp(text + at, anonymous, sizeof anonymous - 1) == 0) {
-            at += sizeof anonymous - 2;
-        } else if (depth == 0 && text[at] == '(') {
-            break;
-        } else if (text[at] == '<') {
-            if (depth++ == 0)
-                parts.template_arguments = at;
-        } else if (text[at] == '>') {
+    size_t at = word_length(text);
+    for (unsigned depth = 0; text[at] && (depth || text[at] != '('); at++) {
+        if (strchr("<[{", text[at])) {
+            if (depth++ == 0 && parts.name_end <= parts.name)
+                parts.name_end = at;
+        } else if (strchr(">]}", text[at])) {
             depth -= depth > 0;
-        } else if (depth == 0 && text[at] == ' ') {
-            parts.scope = parts.name = at + 1;
         } else if (depth == 0 && text[at] == ':') {
             parts.name = at + 1;
+            at += word_length(text + parts.name);
         }
     }
-    parts.parameters = at;
-    if (parts.template_arguments <= parts.name)
-        parts.template_arguments = at;
+    parts.arguments_end = at;
+    if (parts.name_end <= parts.name)
+        parts.name_end = at;
     return parts;
 }
 
@@ -48,12 +53,15 @@ bool name_matches(Arena *arena, const char *pattern, const char *symbol) {
         return false;
     if (text_matches(pattern, name))
         return true;
-    NameParts parts = split_name(name);
-    char *cut = arena_copy(arena, name, strlen(name) + 1, 1);
-    const size_t ends[] = {strlen(name), parts.parameters, parts.template_arguments};
+    // A return type can hold any expression, so the demangler is asked where it ends.
+    const char *qualified = qualified_name(arena, symbol);
+    const char *signature = strstr(name, arena_format(arena, "%s(", qualified));
+    char *cut = arena_format(arena, "%s", signature ? signature : qualified);
+    NameParts parts = split_name(qualified);
+    const size_t ends[] = {strlen(cut), parts.arguments_end, parts.name_end};
     for (size_t end = 0; end < COUNT_OF(ends); end++) {
         cut[ends[end]] = '\0';
-        if (text_matches(pattern, cut + parts.scope) || text_matches(pattern, cut + parts.name))
+        if (text_matches(pattern, cut) || text_matches(pattern, cut + parts.name))
             return true;
     }
     return false;

@@ -78,13 +78,13 @@ static void add_piece(const char *piece, size_t length, void *context) {
     text_add_bytes(&demangling->text, piece, length);
 }
 
-static bool demangle(Demangling *demangling, const char *symbol) {
+static bool demangle(Demangling *demangling, const char *mangled, int options) {
     if (setjmp(demangling->too_long))
         return false;
-    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_NO_RECURSE_LIMIT, add_piece, demangling) != 0;
+    return cplus_demangle_v3_callback(mangled, options | DMGL_NO_RECURSE_LIMIT, add_piece, demangling) != 0;
 }
 
-const char *demangled(Arena *arena, const char *symbol) {
+static const char *demangled_as(Arena *arena, const char *symbol, int options) {
     // HIP's suffixes, such as ".intern.9f3c", are no part of the mangling.
     size_t length = strcspn(symbol, ".");
     if (strncmp(symbol, "_Z", 2) != 0 || length >= MAX_MANGLED_BYTES)
@@ -92,8 +92,12 @@ const char *demangled(Arena *arena, const char *symbol) {
     char mangled[MAX_MANGLED_BYTES];
     *(char *)mempcpy(mangled, symbol, length) = '\0';
     Demangling demangling = {.text = {.arena = arena}};
-    if (!demangle(&demangling, mangled))
+    if (!demangle(&demangling, mangled, options))
         return symbol;
-    text_add(&demangling.text, symbol + length);
+    if (options & DMGL_PARAMS)
+        text_add(&demangling.text, symbol + length);
     return text_string(&demangling.text);
 }
+
+const char *demangled(Arena *arena, const char *symbol) { return demangled_as(arena, symbol, DMGL_PARAMS); }
+const char *qualified_name(Arena *arena, const char *symbol) { return demangled_as(arena, symbol, DMGL_NO_OPTS); }

@@ -45,4 +45,7 @@ const char *printable(Arena *arena, const char *string);
 // The C++ name that a symbol stands for, or `symbol` itself if it is none.
 const char *demangled(Arena *arena, const char *symbol);
 
+// The same without return type, parameters and suffix: "blas::axpy<float>".
+const char *qualified_name(Arena *arena, const char *symbol);
+
 #endif

@@ -244,6 +244,20 @@ class Rewrite(unittest.TestCase):
         proofs = as_json("verify", mixed(), rewrite(mixed(), "--kernel=second"))["functions"]
         self.assertEqual([each["name"] for each in proofs if each["verdict"] != "identical"], ["second"])
 
+    def test_a_bare_name_is_found_whatever_surrounds_it(self):
+        symbols = {"above": "_Z5aboveILi8EEN9enable_ifIXgtT_Li4EEvE4typeEv",
+                   "below": "_Z5belowILi2EEN9enable_ifIXltT_Li4EEvE4typeEv",
+                   "deduced": "_Z7deducedIiEDTplfp_fp_ET_",
+                   "ns::tagged": "_ZN2ns6taggedB2v2Ei",
+                   "operator()": "_ZNK4PlusclEii",
+                   "Stream::operator<<": "_ZN6StreamlsEi",
+                   "hidden": "_ZN12_GLOBAL__N_16hiddenEv"}
+        path = routines({symbol: "" for symbol in symbols.values()})
+        for name, symbol in symbols.items():
+            with self.subTest(name):
+                kernels = as_json("info", path, f"--kernel={name}")["kernels"]
+                self.assertEqual([each["symbol"] for each in kernels], [symbol])
+
     def test_other_entries_pass_through_and_are_counted(self):
         path = bundle({"gfx900": foldable(), "gfx1030": foldable("gfx1030"), "gfx906": for_future_target(foldable())})
         report = as_json("-n", path, "--target=gfx10*")

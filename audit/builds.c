@@ -3,6 +3,7 @@
 #include "audit/names.h"
 #include "audit/outline.h"
 #include "base/text.h"
+#include "elf/bytes.h"
 
 #include <inttypes.h>
 
@@ -85,7 +86,7 @@ static Place place_in_object(const Builds *builds, unsigned side, uint64_t addre
         return (Place){identity_of(&builds->functions, IS_FUNCTION, side, number), function->name,
                        (int64_t)(address - function->address), 0};
     const DatumList *data = &builds->data[side];
-    size_t after = COUNT_BELOW(data->items, data->count, address + 1);
+    size_t after = COUNT_BELOW(data->items, data->count, address, address + 1);
     const Datum *datum = after ? &data->items[after - 1] : NULL;
     if (datum && address - datum->address <= datum->size)
         return (Place){identity_of(&builds->data_pairs, IS_DATUM, side, after - 1),

@@ -6,10 +6,10 @@
 #include "analysis/waits.h"
 #include "audit/check_banks.h"
 #include "decode/print.h"
+#include "elf/bytes.h"
 #include "elf/kernel.h"
 #include "isa/build.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct Checker {
@@ -159,7 +159,6 @@ static void check_waits(Checker *checker, const Code *code) {
     drop_repeats(checker, &list);
     for (size_t index = 0; index < list.count; index++) {
         const Hazard *access = &list.items[index];
-
         add(checker,
             (Finding){FINDING_WAIT, access->rule, wait_message(code, access), .fix = wait_fix(checker, access)},
             access->place, access->producer);
@@ -272,7 +271,7 @@ static int by_offset(const void *first, const void *second) {
     if (a->kind != b->kind)
         return a->kind < b->kind ? -1 : 1;
     int order = strcmp(a->rule, b->rule);
-    return order ? order : (a->cause.offset > b->cause.offset) - (a->cause.offset < b->cause.offset);
+    return order ? order : order_of(a->cause.offset, b->cause.offset);
 }
 
 static FindingList check_loaded(Checker *checker, const Kernel *kernel) {
@@ -287,8 +286,7 @@ static FindingList check_loaded(Checker *checker, const Kernel *kernel) {
         }
     }
     FindingList list = checker->findings;
-    if (list.count > 1)
-        qsort(list.items, list.count, sizeof(Finding), by_offset);
+    sort_items(list.items, list.count, sizeof(Finding), by_offset);
     // What concerns no VGPR is found in each view of the banks.
     list.count = 0;
     for (size_t index = 0; index < checker->findings.count; index++)

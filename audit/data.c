@@ -3,10 +3,10 @@
 #include "audit/names.h"
 #include "audit/outline.h"
 #include "base/text.h"
+#include "elf/bytes.h"
 #include "elf/kernel.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { SHOWN_BYTES = 16, SHOWN_CHARACTERS = 60 };
 
@@ -54,10 +54,12 @@ static bool is_same_data(Arena *arena, const CodeObject *a, const CodeObject *b)
     return same && (has_data_symbols_of(arena, a, b) || has_data_symbols_of(arena, b, a));
 }
 
-static int by_address(const void *left, const void *right) {
-    uint64_t a = ((const Reference *)left)->address;
-    uint64_t b = ((const Reference *)right)->address;
-    return (a > b) - (a < b);
+static int references_in_order(const void *left, const void *right) {
+    return order_of(((const Reference *)left)->address, ((const Reference *)right)->address);
+}
+
+static int data_in_order(const void *left, const void *right) {
+    return order_of(((const Datum *)left)->address, ((const Datum *)right)->address);
 }
 
 static void add_references_of(Survey *survey, const Function *function) {
@@ -81,8 +83,7 @@ static void find_references(Survey *survey) {
     for (size_t index = 0; index < object->pointer_count; index++)
         if (object->pointers[index].is_defined)
             *PUSH(survey->subject->keep, &survey->references) = (Reference){object->pointers[index].target, false};
-    if (survey->references.count)
-        qsort(survey->references.items, survey->references.count, sizeof(Reference), by_address);
+    sort_items(survey->references.items, survey->references.count, sizeof(Reference), references_in_order);
 }
 
 static Datum make_datum(const Survey *survey, const Section *section, const Symbol *symbol, uint64_t address,
@@ -97,14 +98,14 @@ static Datum make_datum(const Survey *survey, const Section *section, const Symb
     while (datum.content && !datum.bytes[datum.content - 1])
         datum.content--;
     const Reference *references = survey->references.items;
-    for (size_t index = COUNT_BELOW(references, survey->references.count, address);
+    for (size_t index = COUNT_BELOW(references, survey->references.count, address, address);
          index < survey->references.count && references[index].address < address + size; index++)
         datum.is_selected |= references[index].is_selected;
     return datum;
 }
 
 static size_t first_pointer(const CodeObject *object, uint64_t address) {
-    return count_below(object->pointers, object->pointer_count, sizeof(Pointer), offsetof(Pointer, place), address);
+    return COUNT_BELOW(object->pointers, object->pointer_count, place, address);
 }
 
 // Padding before the first thing that matters is not part of it.
@@ -128,11 +129,11 @@ static uint64_t skip_padding(const Survey *survey, const Section *section, uint6
 static void add_unnamed(Survey *survey, const Section *section, uint64_t address, uint64_t end) {
     // In a stripped file, code without a symbol is a function all the same.
     const CodeObject *object = survey->subject->object;
-    size_t function = COUNT_BELOW(object->functions, object->function_count, address);
+    size_t function = COUNT_BELOW(object->functions, object->function_count, address, address);
     if (function < object->function_count && object->functions[function].address < end)
         end = object->functions[function].address;
     const Reference *references = survey->references.items;
-    size_t next = COUNT_BELOW(references, survey->references.count, address);
+    size_t next = COUNT_BELOW(references, survey->references.count, address, address);
     for (bool is_first = true; address < end; is_first = false) {
         uint64_t stop =
             next < survey->references.count && references[next].address < end ? references[next].address : end;
@@ -148,7 +149,7 @@ static void add_unnamed(Survey *survey, const Section *section, uint64_t address
 // How far a symbol keeps bytes from being unnamed data. A version 2 kernel's symbol starts at its header.
 static uint64_t symbol_end(const CodeObject *object, const Symbol *symbol) {
     uint64_t end = symbol->address + symbol->size;
-    size_t number = COUNT_BELOW(object->functions, object->function_count, symbol->address);
+    size_t number = COUNT_BELOW(object->functions, object->function_count, address, symbol->address);
     const Function *function = number < object->function_count ? &object->functions[number] : NULL;
     bool is_its_function = function && (function->address == symbol->address ||
                                         (function->kernel && function->kernel->descriptor_address == symbol->address &&
@@ -160,7 +161,7 @@ static void survey_section(Survey *survey, const Section *section) {
     const CodeObject *object = survey->subject->object;
     uint64_t done = section->address;
     uint64_t end = section->address + section->size;
-    for (const Symbol *symbol = object->symbols + COUNT_BELOW(object->symbols, object->symbol_count, done);
+    for (const Symbol *symbol = object->symbols + COUNT_BELOW(object->symbols, object->symbol_count, address, done);
          symbol < object->symbols + object->symbol_count && symbol->address < end; symbol++) {
         uint64_t stop = symbol_end(object, symbol) < end ? symbol_end(object, symbol) : end;
         if (stop <= done || stop <= symbol->address)
@@ -185,9 +186,7 @@ static DatumList find_data(const Builds *builds, unsigned side, bool with_refere
             (section->kind == SECTION_DATA && !builds->same_data))
             survey_section(&survey, section);
     arena_release(survey.subject->keep, mark);
-    // A Datum starts as a Reference does.
-    if (survey.data.count)
-        qsort(survey.data.items, survey.data.count, sizeof(Datum), by_address);
+    sort_items(survey.data.items, survey.data.count, sizeof(Datum), data_in_order);
     return survey.data;
 }
 

@@ -4,6 +4,7 @@
 #include "audit/reader.h"
 #include "base/text.h"
 #include "decode/decode.h"
+#include "elf/bytes.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -210,7 +211,7 @@ static bool visit_between(Lister *lister, const Section *section, uint64_t addre
     const CodeObject *object = subject->object;
     while (address < end && !subject->options->kernel) {
         const Symbol *symbol = object_symbol_at(object, address);
-        const Symbol *next = object->symbols + COUNT_BELOW(object->symbols, object->symbol_count, address + 1);
+        const Symbol *next = object->symbols + COUNT_BELOW(object->symbols, object->symbol_count, address, address + 1);
         uint64_t stop = next < object->symbols + object->symbol_count && next->address < end ? next->address : end;
         bool is_data = symbol && symbol->kind != SYMBOL_LABEL;
         if (is_data && symbol->address + symbol->size > address && symbol->address + symbol->size < stop)
@@ -235,7 +236,8 @@ static bool visit_section(Lister *lister, const Section *section) {
     const Subject *subject = lister->subject;
     const CodeObject *object = subject->object;
     uint64_t done = section->address;
-    const Function *function = object->functions + COUNT_BELOW(object->functions, object->function_count, done);
+    const Function *function =
+        object->functions + COUNT_BELOW(object->functions, object->function_count, address, done);
     uint64_t end = section->address + section->size;
     for (; function < object->functions + object->function_count && function->address < end; function++) {
         if (!visit_between(lister, section, done, function->address))

@@ -136,18 +136,6 @@ void count_add(Arena *keep, Chain *counts, const char *name, uint64_t count) {
     found->count += count;
 }
 
-size_t count_below(const void *items, size_t count, size_t size, size_t address_offset, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (*(const uint64_t *)((const char *)items + middle * size + address_offset) < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 typedef struct Team {
     const Subject *subject;
     void (*work)(const FunctionTask *task);

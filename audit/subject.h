@@ -61,11 +61,6 @@ GcnrSource subject_source(Subject *subject, uint64_t address);
 // Adds to the GcnrCount of this name, which is appended if it is new. The name is not copied.
 void count_add(Arena *keep, Chain *counts, const char *name, uint64_t count);
 
-// How many items of an array that is sorted by its `address` member lie below an address.
-size_t count_below(const void *items, size_t count, size_t size, size_t address_offset, uint64_t address);
-#define COUNT_BELOW(items, count, limit)                                                                               \
-    count_below((items), (count), sizeof *(items), offsetof(__typeof__(*(items)), address), (limit))
-
 typedef struct FunctionTask {
     const Subject *subject;
     void *context;

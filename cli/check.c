@@ -33,7 +33,7 @@ static void print_findings(const Invocation *invocation, const void *result) {
 
 static Status judge_findings(const Invocation *invocation, const void *result) {
     const GcnrFindings *findings = result;
-    Status status = report_gaps(invocation, findings->gaps, findings->unknown_targets, STATUS_CLEAN);
+    Status status = report_gaps(invocation, findings->gaps, findings->unknown_targets);
     return findings->finding_count ? STATUS_FOUND : status;
 }
 

@@ -83,9 +83,8 @@ Status conclude(const Invocation *invocation, const void *result, const GcnrErro
 void print_object(FILE *stream, const GcnrObject *object);
 void print_place(FILE *stream, const Palette *palette, const GcnrFunction *function, uint64_t address);
 
-// Tells, on stderr, what could not be analysed. Returns STATUS_TROUBLE if there was any, and `otherwise` if not.
-Status report_gaps(const Invocation *invocation, const GcnrGap *gaps, const GcnrCount *unknown_targets,
-                   Status otherwise);
+// Tells, on stderr, what could not be analysed. Returns STATUS_TROUBLE if there was any.
+Status report_gaps(const Invocation *invocation, const GcnrGap *gaps, const GcnrCount *unknown_targets);
 
 static inline const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
 

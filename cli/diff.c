@@ -157,7 +157,7 @@ static void report_failures(const Palette *palette, const GcnrDiff *diff) {
 static Status judge_diff(const Invocation *invocation, const void *result) {
     const GcnrDiff *diff = result;
     report_failures(invocation->err, diff);
-    Status status = report_gaps(invocation, diff->gaps, diff->unknown_targets, STATUS_CLEAN);
+    Status status = report_gaps(invocation, diff->gaps, diff->unknown_targets);
     return (invocation->options.fail_on ? diff->failure_count != 0 : diff->differs) ? STATUS_FOUND : status;
 }
 

@@ -110,7 +110,7 @@ static bool print_instruction(void *context, const GcnrInstruction *instruction)
 
 static Status judge_coverage(const Invocation *invocation, const void *result) {
     const GcnrCoverage *coverage = result;
-    Status status = report_gaps(invocation, coverage->gaps, coverage->unknown_targets, STATUS_CLEAN);
+    Status status = report_gaps(invocation, coverage->gaps, coverage->unknown_targets);
     // A plain listing claims nothing about the entries that it passes over.
     return invocation->command == COMMAND_DISASM && !invocation->options.live ? STATUS_CLEAN : status;
 }

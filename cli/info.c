@@ -55,7 +55,7 @@ static void print_info(const Invocation *invocation, const void *result) {
 
 static Status judge_info(const Invocation *invocation, const void *result) {
     const GcnrInfo *info = result;
-    return report_gaps(invocation, info->gaps, info->unknown_targets, STATUS_CLEAN);
+    return report_gaps(invocation, info->gaps, info->unknown_targets);
 }
 
 Status run_info(Invocation *invocation) {

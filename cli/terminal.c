@@ -107,8 +107,7 @@ void print_place(FILE *stream, const Palette *palette, const GcnrFunction *funct
             palette->reset);
 }
 
-Status report_gaps(const Invocation *invocation, const GcnrGap *gaps, const GcnrCount *unknown_targets,
-                   Status otherwise) {
+Status report_gaps(const Invocation *invocation, const GcnrGap *gaps, const GcnrCount *unknown_targets) {
     const Palette *palette = invocation->err;
     for (const GcnrGap *gap = gaps; gap; gap = gap->next) {
         print_place(stderr, palette, gap->function, gap->address);
@@ -117,5 +116,5 @@ Status report_gaps(const Invocation *invocation, const GcnrGap *gaps, const Gcnr
     for (const GcnrCount *target = unknown_targets; target; target = target->next)
         fprintf(stderr, "gcnrewrite: %snot analysed:%s %" PRIu64 " unreadable entr%s for %s\n", palette->yellow,
                 palette->reset, target->count, target->count == 1 ? "y" : "ies", target->name);
-    return gaps || unknown_targets ? STATUS_TROUBLE : otherwise;
+    return gaps || unknown_targets ? STATUS_TROUBLE : STATUS_CLEAN;
 }

@@ -43,6 +43,87 @@ static char *put_cache_policy(char *at, const Printer *printer) {
     return put_flag(at, printer, CONTROL_SCC, has_scopes ? " sc1" : " scc");
 }
 
+// Swizzles
+
+static char *put_swizzle_call(char *at, const char *mode, unsigned first, int second) {
+    at = put_decimal(put_text(put_text(at, "swizzle("), mode), first);
+    return put_text(second < 0 ? at : put_decimal(put_text(at, ","), (unsigned)second), ")");
+}
+
+static char *put_masked_swizzle(char *at, unsigned pattern) {
+    unsigned kept = pattern & 31;
+    unsigned set = pattern >> 5 & 31;
+    unsigned flipped = pattern >> 10 & 31;
+    unsigned group = 32 - kept;
+    if (kept == 31 && !set && __builtin_popcount(flipped) == 1)
+        return put_swizzle_call(at, "SWAP,", flipped, -1);
+    if (kept == 31 && !set && flipped && __builtin_popcount(flipped + 1) == 1)
+        return put_swizzle_call(at, "REVERSE,", flipped + 1, -1);
+    if (group > 1 && __builtin_popcount(group) == 1 && set < group && !flipped && pattern)
+        return put_swizzle_call(at, "BROADCAST,", group, (int)set);
+    at = put_text(at, "swizzle(BITMASK_PERM,\"");
+    for (unsigned bit = 5; bit--;)
+        *at++ = "0ip1"[((set ^ flipped) >> bit & 1) | (((kept | set) ^ flipped) >> bit & 1) << 1];
+    return put_text(at, "\")");
+}
+
+static char *put_swizzle(char *at, const Target *target, unsigned pattern) {
+    if (pattern >= 0xe000 && target->family >= GFX9)
+        return put_swizzle_call(at, "FFT,", pattern & 31, -1);
+    if (pattern >= 0xc000 && target->family >= GFX9)
+        return put_swizzle_call(at, "ROTATE,", pattern >> 10 & 1, (int)(pattern >> 5 & 31));
+    if (pattern < 0x8000)
+        return put_masked_swizzle(at, pattern);
+    if (pattern >> 8 != 0x80)
+        return put_decimal(at, pattern);
+    at = put_text(at, "swizzle(QUAD_PERM");
+    for (unsigned lane = 0; lane < 4; lane++)
+        at = put_decimal(put_text(at, ","), pattern >> 2 * lane & 3);
+    return put_text(at, ")");
+}
+
+// Formats
+
+static const char data_formats[][12] = {"INVALID",     "8",        "16",          "8_8",        "32",      "16_16",
+                                        "10_11_11",    "11_11_10", "10_10_10_2",  "2_10_10_10", "8_8_8_8", "32_32",
+                                        "16_16_16_16", "32_32_32", "32_32_32_32", "RESERVED_15"};
+static const char number_formats[][11] = {"UNORM", "SNORM", "USCALED",    "SSCALED",
+                                          "UINT",  "SINT",  "RESERVED_6", "FLOAT"};
+
+// From gfx10 on, one number counts through the number formats that each data format has.
+static char *put_unified_format(char *at, const Target *target, unsigned format) {
+    static const uint8_t kinds[2][15] = {
+        {0, 0x3f, 0xbf, 0x3f, 0xb0, 0xbf, 0xbf, 0xbf, 0x3f, 0x3f, 0x3f, 0xb0, 0xbf, 0xb0, 0xb0},
+        {0, 0x3f, 0xbf, 0x3f, 0xb0, 0xbf, 0x80, 0x80, 0x33, 0x3f, 0x3f, 0xb0, 0xbf, 0xb0, 0xb0}};
+    if (!format)
+        return put_text(at, "[BUF_FMT_INVALID]");
+    unsigned count = 0;
+    for (unsigned data = 1; data < 15; data++)
+        for (unsigned number = 0; number < 8; number++)
+            if (kinds[target->family >= GFX11][data] >> number & 1 && ++count == format) {
+                at = put_text(put_text(put_text(at, "[BUF_FMT_"), data_formats[data]), "_");
+                return put_text(put_text(at, number_formats[number]), "]");
+            }
+    return put_decimal(at, format);
+}
+
+static char *put_buffer_format(char *at, const Target *target, unsigned format) {
+    if (format == 1)
+        return at;
+    at = put_text(at, " format:");
+    if (target->family >= GFX10_1)
+        return put_unified_format(at, target, format);
+    unsigned data = format & 15;
+    unsigned number = format >> 4;
+    *at++ = '[';
+    if (data != 1)
+        at = put_text(put_text(put_text(at, "BUF_DATA_FORMAT_"), data_formats[data]), number ? "," : "");
+    if (number)
+        at = put_text(put_text(at, "BUF_NUM_FORMAT_"),
+                      number == 6 && target->family < GFX8 ? "SNORM_OGL" : number_formats[number]);
+    return put_text(at, "]");
+}
+
 // Operands
 
 // Operands `first` up to `end`, each with ", " after it.
@@ -249,85 +330,4 @@ char *put_memory(char *at, const Printer *printer) {
     default:
         return put_flat(at, printer);
     }
-}
-
-// Swizzles
-
-static char *put_swizzle_call(char *at, const char *mode, unsigned first, int second) {
-    at = put_decimal(put_text(put_text(at, "swizzle("), mode), first);
-    return put_text(second < 0 ? at : put_decimal(put_text(at, ","), (unsigned)second), ")");
-}
-
-static char *put_masked_swizzle(char *at, unsigned pattern) {
-    unsigned kept = pattern & 31;
-    unsigned set = pattern >> 5 & 31;
-    unsigned flipped = pattern >> 10 & 31;
-    unsigned group = 32 - kept;
-    if (kept == 31 && !set && __builtin_popcount(flipped) == 1)
-        return put_swizzle_call(at, "SWAP,", flipped, -1);
-    if (kept == 31 && !set && flipped && __builtin_popcount(flipped + 1) == 1)
-        return put_swizzle_call(at, "REVERSE,", flipped + 1, -1);
-    if (group > 1 && __builtin_popcount(group) == 1 && set < group && !flipped && pattern)
-        return put_swizzle_call(at, "BROADCAST,", group, (int)set);
-    at = put_text(at, "swizzle(BITMASK_PERM,\"");
-    for (unsigned bit = 5; bit--;)
-        *at++ = "0ip1"[((set ^ flipped) >> bit & 1) | (((kept | set) ^ flipped) >> bit & 1) << 1];
-    return put_text(at, "\")");
-}
-
-char *put_swizzle(char *at, const Target *target, unsigned pattern) {
-    if (pattern >= 0xe000 && target->family >= GFX9)
-        return put_swizzle_call(at, "FFT,", pattern & 31, -1);
-    if (pattern >= 0xc000 && target->family >= GFX9)
-        return put_swizzle_call(at, "ROTATE,", pattern >> 10 & 1, (int)(pattern >> 5 & 31));
-    if (pattern < 0x8000)
-        return put_masked_swizzle(at, pattern);
-    if (pattern >> 8 != 0x80)
-        return put_decimal(at, pattern);
-    at = put_text(at, "swizzle(QUAD_PERM");
-    for (unsigned lane = 0; lane < 4; lane++)
-        at = put_decimal(put_text(at, ","), pattern >> 2 * lane & 3);
-    return put_text(at, ")");
-}
-
-// Formats
-
-static const char data_formats[][12] = {"INVALID",     "8",        "16",          "8_8",        "32",      "16_16",
-                                        "10_11_11",    "11_11_10", "10_10_10_2",  "2_10_10_10", "8_8_8_8", "32_32",
-                                        "16_16_16_16", "32_32_32", "32_32_32_32", "RESERVED_15"};
-static const char number_formats[][11] = {"UNORM", "SNORM", "USCALED",    "SSCALED",
-                                          "UINT",  "SINT",  "RESERVED_6", "FLOAT"};
-
-// From gfx10 on, one number counts through the number formats that each data format has.
-static char *put_unified_format(char *at, const Target *target, unsigned format) {
-    static const uint8_t kinds[2][15] = {
-        {0, 0x3f, 0xbf, 0x3f, 0xb0, 0xbf, 0xbf, 0xbf, 0x3f, 0x3f, 0x3f, 0xb0, 0xbf, 0xb0, 0xb0},
-        {0, 0x3f, 0xbf, 0x3f, 0xb0, 0xbf, 0x80, 0x80, 0x33, 0x3f, 0x3f, 0xb0, 0xbf, 0xb0, 0xb0}};
-    if (!format)
-        return put_text(at, "[BUF_FMT_INVALID]");
-    unsigned count = 0;
-    for (unsigned data = 1; data < 15; data++)
-        for (unsigned number = 0; number < 8; number++)
-            if (kinds[target->family >= GFX11][data] >> number & 1 && ++count == format) {
-                at = put_text(put_text(put_text(at, "[BUF_FMT_"), data_formats[data]), "_");
-                return put_text(put_text(at, number_formats[number]), "]");
-            }
-    return put_decimal(at, format);
-}
-
-char *put_buffer_format(char *at, const Target *target, unsigned format) {
-    if (format == 1)
-        return at;
-    at = put_text(at, " format:");
-    if (target->family >= GFX10_1)
-        return put_unified_format(at, target, format);
-    unsigned data = format & 15;
-    unsigned number = format >> 4;
-    *at++ = '[';
-    if (data != 1)
-        at = put_text(put_text(put_text(at, "BUF_DATA_FORMAT_"), data_formats[data]), number ? "," : "");
-    if (number)
-        at = put_text(put_text(at, "BUF_NUM_FORMAT_"),
-                      number == 6 && target->family < GFX8 ? "SNORM_OGL" : number_formats[number]);
-    return put_text(at, "]");
 }

@@ -64,7 +64,5 @@ char *put_memory(char *at, const Printer *printer);
 char *put_dual(char *at, const Printer *printer);
 
 char *put_attribute(char *at, const Printer *printer);
-char *put_swizzle(char *at, const Target *target, unsigned pattern);
-char *put_buffer_format(char *at, const Target *target, unsigned format);
 
 #endif

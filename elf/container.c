@@ -38,7 +38,7 @@ void classify_entry(Arena *arena, Entry *entry, const uint8_t *bytes) {
         Probe probe = {.arena = arena, .bytes = bytes, .size = entry->size};
         Error ignored;
         bool is_known = probe_code_object(&probe, &ignored);
-        // A damaged one is reported by whatever opens it, so that the others can still be listed and extracted.
+        // A damaged one is reported by whatever opens it, so that the others can still be selected by target.
         entry->kind = is_known || !probe.is_whole ? ENTRY_CODE_OBJECT : ENTRY_UNKNOWN_TARGET;
         if (is_known)
             entry->target = arena_format(arena, "%s", probe.identity.target_id);

@@ -23,6 +23,13 @@ static FindingList check_in_likely_wave(const FunctionTask *task, const Function
     return findings;
 }
 
+static bool ends_early(FindingList findings) {
+    for (size_t index = 0; index < findings.count; index++)
+        if (findings.items[index].kind == FINDING_NOT_ANALYSED || findings.items[index].kind == FINDING_CONTROL_FLOW)
+            return true;
+    return false;
+}
+
 static void check_task(const FunctionTask *task) {
     if (!task->subject->selected[task->index])
         return;
@@ -30,7 +37,7 @@ static void check_task(const FunctionTask *task) {
     const Function *function = &task->subject->object->functions[task->index];
     FindingList findings = check_in_likely_wave(task, function);
     Gap gap = {0};
-    if (!findings.count && !subject_has_symbol(task->subject, function))
+    if (!ends_early(findings) && !subject_has_symbol(task->subject, function))
         gap = subject_load(task->scratch, task->subject, function, &(Code){0});
     if (!findings.count && !gap.reason)
         return;

@@ -10,7 +10,7 @@ import unittest
 
 from samples import (AXPY, FOLDABLE, MISCOMPILED, UNCLEAR_SCC, UNKNOWN_WORD, as_json, bundle, foldable,
                      for_future_target, host_object, mixed, patched, two_targets)
-from support import BUILD, compile_opencl, gcnrewrite, kernel, link, rewrite, routines, scratch
+from support import BUILD, assemble, compile_opencl, gcnrewrite, kernel, link, rewrite, routines, scratch
 
 ONE_FILE_COMMANDS = ["disasm", "list", "check", "info", "cfg"]
 
@@ -357,3 +357,10 @@ class Check(unittest.TestCase):
         gcnrewrite("check", link(unit))
         for command in [["check"], ["cfg"], ["disasm", "--live"]]:
             self.assertIn("is stripped", gcnrewrite(*command, link(unit, "--strip-all"), status=2).stderr)
+
+    def test_a_finding_does_not_hide_that_stripped_code_follows(self):
+        hazard = "v_readfirstlane_b32 s20, v4\nv_readlane_b32 s21, v5, s20"
+        unit = assemble(f"{hazard}\ns_endpgm\nv_not_b32 v0, v0\ns_endpgm\n", linked=False)
+        result = as_json("check", link(unit, "--strip-all"), status=1)
+        self.assertEqual(len(result["findings"]), 1)
+        self.assertIn("is stripped", result["not_analysed"][0]["reason"])

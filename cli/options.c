@@ -98,7 +98,7 @@ void print_help(const Invocation *invocation) {
         fputs("\nNames for --fail-on:\n ", stdout);
         for (unsigned index = 0; gcnr_gate_name(index); index++)
             printf(" %s", gcnr_gate_name(index));
-        putchar('\n');
+        puts(" all none\n  -NAME takes one out: all,-bytes");
     }
     printf("\nExit status: %s.\n", command->exit_codes);
 }

@@ -10,13 +10,16 @@
 //     gcnr_free(report);
 //     gcnr_close(file);
 //
-// Errors.   A function that fails returns NULL or false and fills in `error`, which may be NULL. Nothing prints or
-// exits. Threads.  There is no global state. Any number of threads may use one file, or read one result, at the same
-// time. Results.  A result owns all that it points to, and stays valid after gcnr_close. Its lists are linked by
-// `next`, and
-//           do not depend on the number of threads.
-// Text.     Every string but GcnrFunction.symbol is UTF-8 without control characters: such bytes appear as \xNN.
-// Versions. Structs only grow at the end, and enums only gain values.
+// A function that fails returns NULL or false and fills in `error`, which may be NULL. Nothing prints or exits.
+//
+// There is no global state. Any number of threads may use one file, or read one result, at the same time.
+//
+// A result owns all that it points to, and stays valid after gcnr_close. Its lists are linked by `next`, and do not
+// depend on the number of threads.
+//
+// Every string but GcnrFunction.symbol is UTF-8 without control characters: such bytes appear as \xNN.
+//
+// In later versions structs only grow at the end, and enums only gain values.
 #ifndef GCNREWRITE_H
 #define GCNREWRITE_H
 
@@ -39,7 +42,8 @@ typedef struct GcnrError {
 
 // ---- Files ----
 
-// A code object, an offload bundle (plain or compressed), an offload binary, or a host file that embeds them.
+// A code object, an offload bundle (plain or compressed), an offload binary, or a host file or static archive that
+// holds them.
 typedef struct GcnrFile GcnrFile;
 
 GcnrFile *gcnr_open(const char *path, GcnrError *error);
@@ -85,9 +89,9 @@ typedef struct GcnrOptions {
     bool dry_run;            // gives the same report, and no output
     bool no_repair;          // leaves set-inactive idioms that lose SCC as they are
 
-    bool live;           // for gcnr_iterate: count the live registers
+    bool live;           // for gcnr_iterate and gcnr_write_listing: count the live registers
     bool no_lines;       // for gcnr_diff: leave out the code of changed functions
-    const char *fail_on; // for gcnr_diff: names from gcnr_gate_name, with commas
+    const char *fail_on; // for gcnr_diff: names from gcnr_gate_name, listed as in `passes`
 } GcnrOptions;
 
 // Each is NULL past the last.
@@ -102,7 +106,7 @@ typedef struct GcnrObject {
     size_t entry;       // its number in gcnr_list
     const char *target; // "gfx90a:xnack-"
     const char *place;  // "entry 3, gfx90a:xnack-"; "" if the file is this one code object
-    unsigned version;   // of the code object format
+    unsigned version;   // of the code object format; 0 for Mesa and PAL
 } GcnrObject;
 
 typedef struct GcnrFunction {

@@ -23,6 +23,7 @@ static FindingList check_in_likely_wave(const FunctionTask *task, const Function
     return findings;
 }
 
+// Whether a finding says already that the function could not be followed to its end.
 static bool ends_early(FindingList findings) {
     for (size_t index = 0; index < findings.count; index++)
         if (findings.items[index].kind == FINDING_NOT_ANALYSED || findings.items[index].kind == FINDING_CONTROL_FLOW)

@@ -2,6 +2,7 @@
 #include "analysis/hazard_rules.h"
 #include "elf/object.h"
 #include "tests/hazard_cases.h"
+#include "tests/support/random.h"
 #include "tests/support/support.h"
 
 #include <string.h>
@@ -298,26 +299,21 @@ static void callers_are_known_by_their_object(void **state) {
     assert_false(lacks_rare_code("gfx1100", PARAMETER(0)));
 }
 
-static uint32_t random_below(uint32_t bound) {
-    static uint64_t seed = 1;
-    seed = seed * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(seed >> 33) % bound;
-}
-
-static const char *random_program(const char *target) {
+static const char *random_program(Random *random, const char *target) {
     enum { LABELS = 4 };
     const char *source = "";
     for (unsigned label = 0; label < LABELS; label++) {
         for (unsigned pieces = 0; pieces < 4;) {
-            const RuleCase *test = &rule_cases[random_below(COUNT_OF(rule_cases))];
+            const RuleCase *test = &rule_cases[random_below(random, COUNT_OF(rule_cases))];
             if (strcmp(test->target, target) != 0 || strstr(test->after, "s_rfe") || strstr(test->rule, "vskip"))
                 continue;
             const char *choices[] = {test->before, test->after, test->filler ? test->filler : SALU2, SALU, VALU};
-            source = test_format("%s%s | %s | ", source, choices[random_below(2)], choices[2 + random_below(3)]);
+            source = test_format("%s%s | %s | ", source, choices[random_below(random, 2)],
+                                 choices[2 + random_below(random, 3)]);
             pieces++;
         }
-        source = test_format("%s%s | s_cbranch_scc0 .L%u | .L%u: | ", source, random_below(6) ? SALU : CALL,
-                             random_below(LABELS), label);
+        source = test_format("%s%s | s_cbranch_scc0 .L%u | .L%u: | ", source, random_below(random, 6) ? SALU : CALL,
+                             random_below(random, LABELS), label);
     }
     return test_format("%s" SALU RETURN, source);
 }
@@ -338,13 +334,13 @@ static const Hazard *worse_pair(const Code *after, const Code *before, const Cfg
 }
 
 // Deletes or replaces random instructions, and counts the verdicts.
-static void edit_at_random(Code *code, unsigned verdicts[2]) {
+static void edit_at_random(Random *random, Code *code, unsigned verdicts[2]) {
     Cfg cfg;
     cfg_build(test_arena(), code, &cfg);
     Hazards *hazards = hazards_open(test_arena(), code, &cfg);
     const Code input = copy_of(code);
     for (unsigned round = 0; round < 40; round++) {
-        uint32_t index = random_below(code->count), other = random_below(code->count);
+        uint32_t index = random_below(random, code->count), other = random_below(random, code->count);
         if (code->sites[index].flow != FLOW_NEXT || code->sites[other].flow != FLOW_NEXT ||
             code->insts[other].op == OP_s_clause)
             continue;
@@ -369,16 +365,17 @@ static void random_edits_agree_with_the_whole_function(void **state) {
     (void)state;
     static const char *const targets[] = {"gfx900",  "gfx908",  "gfx90a",         "gfx942",  "gfx1010",
                                           "gfx1030", "gfx1100", "gfx1100:wave64", "gfx1201", "gfx1250"};
+    Random random = random_from(1);
     for (size_t target = 0; target < COUNT_OF(targets); target++) {
         const char *sources[24];
         unsigned verdicts[2] = {0};
         for (size_t index = 0; index < COUNT_OF(sources); index++)
-            sources[index] = random_program(targets[target]);
+            sources[index] = random_program(&random, targets[target]);
         Code *codes = assemble_codes(targets[target], sources, COUNT_OF(sources));
         for (size_t index = 0; index < COUNT_OF(sources); index++) {
             ArenaMark mark = arena_mark(test_arena());
             codes[index].is_kernel = index % 2;
-            edit_at_random(&codes[index], verdicts);
+            edit_at_random(&random, &codes[index], verdicts);
             arena_release(test_arena(), mark);
         }
         assert_true(verdicts[false] > 20 && verdicts[true] > 20);

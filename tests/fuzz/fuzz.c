@@ -1,5 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
+#include "tests/support/random.h"
 #include "tests/support/random_patches.h"
 
 #include <stdio.h>
@@ -10,42 +11,37 @@ void report_finding(const char *what) {
     abort();
 }
 
-static size_t draw(uint64_t *state, size_t limit) {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (size_t)(*state >> 33) % limit;
-}
-
 size_t mutate_in_place(uint8_t *bytes, size_t size, size_t capacity, unsigned seed, SectionKind kind,
                        unsigned anywhere_one_in) {
-    uint64_t state = seed;
-    if (size == 0 || draw(&state, 16 * (size_t)anywhere_one_in) == 0)
+    Random random = random_from(seed);
+    if (size == 0 || random_below(&random, 16 * (size_t)anywhere_one_in) == 0)
         return LLVMFuzzerMutate(bytes, size, capacity);
     size_t start = 0;
     size_t length = size;
     Error ignored;
-    CodeObject *object = draw(&state, anywhere_one_in) ? object_open(bytes, size, &ignored) : NULL;
+    CodeObject *object = random_below(&random, anywhere_one_in) ? object_open(bytes, size, &ignored) : NULL;
     for (size_t index = 0, seen = 0; object && index < object->section_count; index++) {
         const Section *section = &object->sections[index];
-        if (section->kind == kind && section->bytes && section->size && draw(&state, ++seen) == 0) {
+        if (section->kind == kind && section->bytes && section->size && random_below(&random, ++seen) == 0) {
             start = (size_t)(section->bytes - bytes);
             length = section->size;
         }
     }
     if (object && kind == SECTION_CODE && object->function_count) {
-        const Function *function = &object->functions[draw(&state, object->function_count)];
+        const Function *function = &object->functions[random_below(&random, object->function_count)];
         start = (size_t)(function->bytes - bytes);
         length = function->size ? function->size : 1;
     }
     object_close(object);
-    size_t offset = draw(&state, length);
-    size_t window = (size_t)4 << draw(&state, 5);
+    size_t offset = random_below(&random, length);
+    size_t window = (size_t)4 << random_below(&random, 5);
     window = window < length - offset ? window : length - offset;
     (void)LLVMFuzzerMutate(bytes + start + offset, window, window);
     return size;
 }
 
 void require_patching_works(Arena *arena, const CodeObject *object) {
-    const FunctionPatch *patches = random_patches(arena, object, (PatchMix){object->size, 6, 16, 8});
+    const FunctionPatch *patches = random_patches(arena, object, (PatchMix){random_from(object->size), 6, 16, 8});
     const char **refusals = NEW(arena, const char *, object->function_count);
     const char **dry_refusals = NEW(arena, const char *, object->function_count);
     uint8_t *image = arena_copy(arena, object->bytes, object->size, 1);

@@ -4,20 +4,15 @@
 
 #include <string.h>
 
-static uint32_t draw(PatchMix *mix, uint32_t limit) {
-    mix->seed = mix->seed * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(mix->seed >> 33) % limit;
-}
-
-static bool happens(PatchMix *mix, unsigned one_in) { return one_in && draw(mix, one_in) == 0; }
+static bool happens(PatchMix *mix, unsigned one_in) { return one_in && random_below(&mix->random, one_in) == 0; }
 
 static void add_stale_ranges(Arena *arena, FunctionPatch *patch, PatchMix *mix) {
     LIST(StaleRange) ranges = {0};
     for (uint32_t word = 0; word < patch->word_count; word++) {
         if (!happens(mix, mix->stale_one_in))
             continue;
-        uint32_t end = word + 1 + draw(mix, 24);
-        uint32_t reg = (happens(mix, 3) ? REG_S0 : REG_V0) + draw(mix, 12);
+        uint32_t end = word + 1 + random_below(&mix->random, 24);
+        uint32_t reg = (happens(mix, 3) ? REG_S0 : REG_V0) + random_below(&mix->random, 12);
         *PUSH(arena, &ranges) =
             (StaleRange){4 * word, 4 * (end < patch->word_count ? end : patch->word_count), (uint16_t)reg};
     }

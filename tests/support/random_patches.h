@@ -1,13 +1,13 @@
-// Patches that delete and insert words at random. The result is not code: it exercises everything that must follow
-// code.
+// Patches that delete and insert words at random. The result is not code, but all that follows code must follow it.
 #ifndef TESTS_SUPPORT_RANDOM_PATCHES_H
 #define TESTS_SUPPORT_RANDOM_PATCHES_H
 
 #include "base/arena.h"
 #include "elf/object.h"
+#include "tests/support/random.h"
 
 typedef struct PatchMix {
-    uint64_t seed;
+    Random random;
     unsigned delete_one_in, insert_one_in, stale_one_in; // for each word; 0 for never
 } PatchMix;
 

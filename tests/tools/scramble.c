@@ -29,14 +29,15 @@ static void print_patch(const Function *function, const FunctionPatch *patch) {
 
 static unsigned number(const char *text) { return (unsigned)strtoul(text, NULL, 10); }
 
-static bool scramble(void *context, Error *error) {
+static bool patch_file(void *context, Error *error) {
     Run *run = context;
     char **arguments = run->arguments;
     if (!input_open(&run->input, arguments[1], error) ||
         !(run->object = object_open(run->input.bytes, run->input.size, error)))
         return false;
     const CodeObject *object = run->object;
-    PatchMix mix = {number(arguments[3]), number(arguments[4]), number(arguments[5]), number(arguments[6])};
+    PatchMix mix = {random_from(number(arguments[3])), number(arguments[4]), number(arguments[5]),
+                    number(arguments[6])};
     const FunctionPatch *patches = random_patches(&run->arena, object, mix);
     const char **refusals = NEW(&run->arena, const char *, object->function_count);
     uint8_t *image = arena_copy(&run->arena, object->bytes, object->size, 1);
@@ -53,7 +54,7 @@ static bool scramble(void *context, Error *error) {
 int main(int count, char **arguments) {
     Run run = {.arguments = arguments};
     Error error = {"usage: scramble IN OUT SEED DELETE_ONE_IN INSERT_ONE_IN STALE_ONE_IN"};
-    bool succeeded = count == 7 && arena_run(&run.arena, scramble, &run, &error);
+    bool succeeded = count == 7 && arena_run(&run.arena, patch_file, &run, &error);
     if (!succeeded)
         fprintf(stderr, "scramble: %s\n", error.text);
     object_close(run.object);

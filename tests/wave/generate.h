@@ -2,8 +2,8 @@
 #ifndef TESTS_WAVE_GENERATE_H
 #define TESTS_WAVE_GENERATE_H
 
+#include "tests/support/random.h"
 #include "tests/support/support.h"
-#include "tests/wave/random.h"
 
 typedef struct Grammar Grammar;
 

@@ -4,8 +4,8 @@
 #include "analysis/wait_counts.h"
 #include "encode/encode.h"
 #include "isa/build.h"
+#include "tests/support/random.h"
 #include "tests/wave/compare.h"
-#include "tests/wave/random.h"
 #include "verify/verify.h"
 
 #include <inttypes.h>

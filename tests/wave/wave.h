@@ -3,7 +3,7 @@
 #define TESTS_WAVE_WAVE_H
 
 #include "isa/code.h"
-#include "tests/wave/random.h"
+#include "tests/support/random.h"
 
 enum { MAX_LANES = 64, VECTOR_FILE = 1024 };
 

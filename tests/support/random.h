@@ -1,6 +1,6 @@
 // Hashing and seeded random numbers.
-#ifndef TESTS_WAVE_RANDOM_H
-#define TESTS_WAVE_RANDOM_H
+#ifndef TESTS_SUPPORT_RANDOM_H
+#define TESTS_SUPPORT_RANDOM_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -8,8 +8,6 @@
 #include "tests/support/samples.h"
 #include "tests/support/support.h"
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 static const char *text_of(const Target *target, const Inst *inst) {
     char text[MAX_INST_TEXT];
     print_inst(target, inst, NULL, text);
@@ -58,7 +56,7 @@ static void check_cases(const char *name, const Case *cases, size_t count) {
 #define CASES(target, ...)                                                                                             \
     do {                                                                                                               \
         static const Case cases[] = {__VA_ARGS__};                                                                     \
-        check_cases(target, cases, COUNT(cases));                                                                      \
+        check_cases(target, cases, COUNT_OF(cases));                                                                   \
     } while (0)
 
 static void constants_follow_the_type(void **state) {
@@ -155,7 +153,7 @@ static unsigned check_constant(const Target *target, const Inst *sample, uint64_
                                      0x3c00, 0x3c003c00, 0xfff0fff0, 0x3f800000, 0x3ff00000, 0x80000000};
     unsigned source = next_random(random) % sample->source_count;
     uint64_t bits =
-        (uint64_t)words[next_random(random) % COUNT(words)] << 32 | words[next_random(random) % COUNT(words)];
+        (uint64_t)words[next_random(random) % COUNT_OF(words)] << 32 | words[next_random(random) % COUNT_OF(words)];
     Inst before = *sample;
     if (inst_opcode(sample)->space == SPACE_VOP3P)
         before.operands[before.dest_count + source].modifiers =
@@ -227,7 +225,7 @@ static void pairs_keep_to_banks_and_limits(void **state) {
     static const char *const gfx12[][2] = {
         {"v_mov_b32 v0, v4 | v_mov_b32 v1, v8", "v_dual_mov_b32 v0, v4 :: v_dual_mov_b32 v1, v8"}};
     static const char *const none[][2] = {{"v_mov_b32 v0, v4 | v_mov_b32 v1, v5", ""}};
-    check_pairs("gfx1100", gfx11, COUNT(gfx11));
+    check_pairs("gfx1100", gfx11, COUNT_OF(gfx11));
     check_pairs("gfx1200", gfx12, 1);
     check_pairs("gfx1100:wave64", none, 1);
     check_pairs("gfx1030", none, 1);

@@ -58,11 +58,8 @@ static const Case cases[] = {
 // clang-format on
 
 static FindingList check_object(Bytes bytes) {
-    Error error;
-    CodeObject *object = object_open(bytes.data, bytes.size, &error);
-    assert_non_null(object);
-    Target target = object->target;
-    target.wave_size = object->functions[0].wave_size;
+    CodeObject *object = open_bytes(bytes);
+    Target target = function_target(object, &object->functions[0], 0);
     FindingList findings = check_function(test_arena(), &target, &object->functions[0]);
     object_close(object);
     return findings;

@@ -279,11 +279,9 @@ static void a_refused_edit_leaves_no_trace(void **state) {
     assert_true(hazards_permit(hazards, &(Change){2, trial.before.insts[3]}, 1, &refusal));
 }
 
-static bool lacks_rare_code(const char *target, const char *kernel) {
+static bool lacks_long_windows(const char *target, const char *kernel) {
     Routine routines[] = {{"k", FRAME_KERNEL, kernel}, {"f", FRAME_FUNCTION, VALU}};
-    Bytes bytes = link_routines(target, routines, COUNT_OF(routines));
-    Error error;
-    CodeObject *object = object_open(bytes.data, bytes.size, &error);
+    CodeObject *object = open_bytes(link_routines(target, routines, COUNT_OF(routines)));
     bool lacks = hazards_target(object).lacks_long_windows;
     object->is_linked = false;
     assert_false(hazards_target(object).lacks_long_windows);
@@ -293,10 +291,10 @@ static bool lacks_rare_code(const char *target, const char *kernel) {
 
 static void callers_are_known_by_their_object(void **state) {
     (void)state;
-    assert_true(lacks_rare_code("gfx90a", VALU));
-    assert_false(lacks_rare_code("gfx90a", FIRST_MFMA));
-    assert_false(lacks_rare_code("gfx90a", ".long 0xffffffff"));
-    assert_false(lacks_rare_code("gfx1100", PARAMETER(0)));
+    assert_true(lacks_long_windows("gfx90a", VALU));
+    assert_false(lacks_long_windows("gfx90a", FIRST_MFMA));
+    assert_false(lacks_long_windows("gfx90a", ".long 0xffffffff"));
+    assert_false(lacks_long_windows("gfx1100", PARAMETER(0)));
 }
 
 static const char *random_program(Random *random, const char *target) {

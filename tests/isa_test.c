@@ -97,7 +97,7 @@ static void variants_follow_the_target(void **state) {
         {"gfx1030", OP_s_and_b32, VARIANT_SAVEEXEC, OP_s_and_saveexec_b32},
         {"gfx600", OP_s_cbranch_vccz, VARIANT_INVERSE, OP_s_cbranch_vccnz},
     };
-    for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
         Target target = test_target(cases[index].target);
         assert_int_equal(opcode_variant(&target, cases[index].op, cases[index].variant), cases[index].expected);
     }
@@ -133,7 +133,7 @@ static void check_effects(const char *name, const char *const (*cases)[2], size_
 #define EFFECTS(target, ...)                                                                                           \
     do {                                                                                                               \
         static const char *const cases[][2] = {__VA_ARGS__};                                                           \
-        check_effects(target, cases, sizeof cases / sizeof *cases);                                                    \
+        check_effects(target, cases, COUNT_OF(cases));                                                                 \
     } while (0)
 
 static void half_results_keep_the_other_half_by_family(void **state) {
@@ -223,7 +223,7 @@ static void check_accepted(const Target *target, const uint8_t *bytes, const Ins
     assert_int_not_equal(decode_inst(target, bytes, inst->size - 1U, &again), DECODE_OK);
 }
 
-static void a_million_random_words_are_refused_or_encoded_again(void **state) {
+static void random_words_are_refused_or_encoded_again(void **state) {
     (void)state;
     Target targets[64];
     size_t count = distinct_targets(targets);
@@ -263,7 +263,7 @@ static void each_failure_has_its_status(void **state) {
         {"gfx90a", {0xe0a0c000}, 8, DECODE_OK},                      // buffer_wbl2, with the bits that llc sets
         {"gfx700", {0x04010209}, 4, DECODE_OK},                      // v_writelane_b32
     };
-    for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
         Target target = test_target(cases[index].target);
         Inst inst;
         assert_int_equal(decode_inst(&target, (const uint8_t *)cases[index].words, cases[index].size, &inst),
@@ -315,7 +315,7 @@ int main(void) {
         cmocka_unit_test(other_partial_writes),
         cmocka_unit_test(implicit_operands),
         cmocka_unit_test(status_registers_hold_conditions),
-        cmocka_unit_test(a_million_random_words_are_refused_or_encoded_again),
+        cmocka_unit_test(random_words_are_refused_or_encoded_again),
         cmocka_unit_test(each_failure_has_its_status),
         cmocka_unit_test(labels_and_banks_are_shown),
         cmocka_unit_test(the_longest_text_fits),

@@ -78,8 +78,7 @@ static void change_operand(Trial *trial, Inst *inst) {
     Operand *operand = &inst->operands[index];
     bool is_source = index >= inst->dest_count;
     if (choice % 16 < 6 && is_source) {
-        source_set_constant(trial->target, inst, index - inst->dest_count,
-                            values[choice / 16 % (sizeof values / sizeof *values)]);
+        source_set_constant(trial->target, inst, index - inst->dest_count, values[choice / 16 % COUNT_OF(values)]);
     } else if (choice % 16 == 6 && is_source) {
         operand->kind = OPERAND_SPECIAL;
         operand->reg = specials[choice / 16 % 3];
@@ -88,7 +87,7 @@ static void change_operand(Trial *trial, Inst *inst) {
     } else if (choice % 16 == 8) {
         inst_swap_sources(trial->target, inst);
     } else {
-        operand_set_register(operand, registers[choice / 16 % (sizeof registers / sizeof *registers)]);
+        operand_set_register(operand, registers[choice / 16 % COUNT_OF(registers)]);
     }
 }
 

@@ -79,10 +79,10 @@ static void vary_field(Sweep *sweep, const Inst *sample, Word *word) {
                 put_bits(word, format->controls[field], next_random(&sweep->random));
     } else {
         const Slot *slot = &inst_opcode(sample)->slots[choice / 4 % MAX_SLOTS];
-        put_bits(word, format->places[slot->field].bits, codes[value % (sizeof codes / sizeof *codes)]);
+        put_bits(word, format->places[slot->field].bits, codes[value % COUNT_OF(codes)]);
     }
     if (!(sample->form & FORM_NSA))
-        memcpy(word->bytes + format->size, &literals[value / 64 % (sizeof literals / sizeof *literals)], 4);
+        memcpy(word->bytes + format->size, &literals[value / 64 % COUNT_OF(literals)], 4);
 }
 
 static Word word_of(const Target *target, const Inst *inst) {

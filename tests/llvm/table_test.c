@@ -31,7 +31,7 @@ static const Difference differences[] = {
 #include "tests/llvm/table_differences.def"
 };
 
-enum { DIFFERENCE_COUNT = sizeof differences / sizeof *differences };
+enum { DIFFERENCE_COUNT = COUNT_OF(differences) };
 
 typedef struct Check {
     regex_t registers[DIFFERENCE_COUNT], insts[DIFFERENCE_COUNT];

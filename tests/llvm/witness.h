@@ -25,7 +25,6 @@ typedef struct Assembly {
 
 typedef struct Effects {
     RegSet reads, writes; // a register counts if half of it is named
-
 } Effects;
 
 Witness *witness_open(const char *processor, unsigned wave_size);

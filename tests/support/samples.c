@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/arena.h"
 #include "decode/decode.h"
 #include "encode/encode.h"
 #include "isa/build.h"
@@ -147,7 +148,7 @@ static void add_memory(Sampler *sampler, OpcodeId op, Encoding encoding) {
         return;
     if (encoding == ENCODING_FLAT && flat_takes_base(sampler->target, (Unit)opcode->unit))
         add_sample(sampler, op, encoding, FORM_SCALAR_BASE, CONTROL_COUNT, 0);
-    for (unsigned index = 0; index < sizeof fields / sizeof *fields; index++)
+    for (unsigned index = 0; index < COUNT_OF(fields); index++)
         add_sample(sampler, op, encoding, 0, fields[index], 1);
 }
 

@@ -8,7 +8,6 @@
 //     found      `check` reports the fault
 //     cautious   only the rules that guard a rewrite see it
 //     missed     no rule sees it
-#include "analysis/load.h"
 #include "analysis/waits.h"
 #include "audit/check.h"
 #include "decode/print.h"
@@ -92,10 +91,7 @@ static void weaken(const Code *code, uint32_t place) {
 }
 
 static void examine(const Target *target, const Function *function) {
-    Code code;
-    LoadResult loaded = code_load(test_arena(), target, function, &code);
-    if (loaded.fault != LOAD_OK)
-        test_abort("%s+%u: %s", function->name, loaded.offset, load_fault_text(loaded.fault));
+    Code code = load_function(target, function);
     FindingList findings = check_code(test_arena(), &code);
     for (size_t each = 0; each < findings.count; each++)
         for (uint32_t index = 0; index < code.count; index++)
@@ -107,8 +103,7 @@ static void examine(const Target *target, const Function *function) {
 
 static void examine_function(const CodeObject *object, Function function) {
     const uint32_t end_program = object->target.family < GFX11 ? 0xbf810000 : 0xbfb00000;
-    Target target = object->target;
-    target.wave_size = function.wave_size ? function.wave_size : target.wave_size;
+    Target target = function_target(object, &function, 0);
     const uint8_t *end = function.bytes + function.size;
     for (const uint8_t *next = function.bytes + 4; next <= end; next += 4) {
         uint32_t word;
@@ -131,11 +126,7 @@ int main(int count, char **arguments) {
             stride = strtoul(strchr(arguments[index], '=') + 1, NULL, 10);
             stride += !stride;
         } else {
-            Error error;
-            Bytes bytes = read_bytes(arguments[index]);
-            CodeObject *object = object_open(bytes.data, bytes.size, &error);
-            if (!object)
-                test_abort("%s: %s", arguments[index], error.text);
+            CodeObject *object = open_bytes(read_bytes(arguments[index]));
             for (size_t each = 0; each < object->function_count; each++)
                 examine_function(object, object->functions[each]);
             object_close(object);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_SOURCES = 6, SDWA_DWORD = 6, SDWA_SIGN_EXTEND = 1, SDWA_PRESERVE = 2 };
+enum { MAX_SOURCES = 6 };
 
 typedef struct Result {
     const Inst *inst;

@@ -148,10 +148,8 @@ static void run_once(Comparison *comparison) {
         if (stop == STOP_EFFECT ? !match_effect(comparison) : stop != STOP_END && !match_departure(comparison, stop))
             break;
         comparison->unconfirmed.count = 0;
-        if (stop == STOP_END || stop == STOP_RETURN) {
-            comparison->verdict.finished_runs++;
+        if (stop == STOP_END || stop == STOP_RETURN)
             break;
-        }
     }
     while (comparison->unconfirmed.count)
         comparison->verdict.executed[comparison->unconfirmed.items[--comparison->unconfirmed.count]] = false;

@@ -21,7 +21,7 @@ typedef struct Verdict {
     const char *difference; // NULL if there is none
     // For each of A's instructions, whether it ran (in some lane, if it is a vector one) before an effect that matched.
     bool *executed;
-    uint64_t runs, finished_runs, steps;
+    uint64_t runs, steps;
 } Verdict;
 
 // With relocations applied, as a linker might. False if code_load finds a fault.

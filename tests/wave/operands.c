@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { SDWA_DWORD = 6 };
-
 void fill_vector(Wave *wave, unsigned index) {
     uint64_t seed = wave->vector_seed;
     Style style = knob_style(&wave->inputs, wave->inputs.registers, REG_V0 + index, &seed);

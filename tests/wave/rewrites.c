@@ -1,7 +1,5 @@
 #include "tests/wave/rewrites.h"
 
-#include <stdlib.h>
-
 // The last instruction that starts at or before the address.
 static uint32_t index_at(const Code *code, uint64_t address) {
     uint32_t low = 0, high = code->count;
@@ -25,7 +23,6 @@ static Execution execute_codes(const Code *before, const Code *after, const Func
         trial.repairs = report->warning_count ? REPAIRED_SOME : REPAIRED_ALL;
     Verdict verdict = compare_code(test_arena(), before, after, &trial);
     execution.difference = verdict.difference;
-    execution.steps = verdict.steps;
     for (const Edit *edit = report->edits; edit < report->edits + report->edit_count; edit++)
         execution.executed_edits += verdict.executed[index_at(before, edit->address)];
     return execution;

@@ -9,7 +9,6 @@ typedef struct Execution {
     const char *difference; // NULL if there is none
     bool is_repaired;
     size_t executed_edits;
-    uint64_t steps;
 } Execution;
 
 // The rewrite must have listed its edits. `wave_size` is as for function_target, and `effort` gives runs and effort.

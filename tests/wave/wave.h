@@ -77,6 +77,9 @@ typedef struct Recipe {
 
 enum { SLOT_DEST = 3, SLOT_COUNT };
 
+// Values of SDWA's selectors, and of its field for the rest of the destination.
+enum { SDWA_DWORD = 6, SDWA_SIGN_EXTEND = 1, SDWA_PRESERVE = 2 };
+
 typedef struct Wave {
     const Code *code;
     Inputs inputs;

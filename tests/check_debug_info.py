@@ -3,7 +3,7 @@
 Usage: python3 tests/check_debug_info.py ORIGINAL REWRITTEN [ORIGINAL REWRITTEN]...
 
 `llvm-dwarfdump --verify` must find nothing new, and llvm-symbolizer must give every memory instruction the same source
-line and inline stack. The files must be linked.
+line and inline stack. The files must be linked, and for gfx8 or later: LLVM disassembles nothing older.
 """
 
 import collections
@@ -41,9 +41,12 @@ def places(path, addresses):
 
 def memory_instructions(path):
     """For each symbol, the mnemonic and address of its memory instructions."""
+    listing = output_of("llvm-objdump-22", "-d", path)
+    if "Disassembly of section" not in listing:
+        raise ValueError(f"llvm-objdump cannot read {path}")
     symbols = collections.defaultdict(list)
     current = None
-    for mnemonic, address, symbol in LISTING_LINE.findall(output_of("llvm-objdump-22", "-d", path)):
+    for mnemonic, address, symbol in LISTING_LINE.findall(listing):
         if symbol:
             current = symbol
         else:
@@ -73,8 +76,10 @@ def new_complaints(original, rewritten):
 
 def check(original, rewritten):
     """The number of memory instructions compared, and the problems."""
-    after = memory_instructions(rewritten)
-    pairs = [pair for name, own in memory_instructions(original).items() for pair in pair_addresses(own, after[name])]
+    before, after = memory_instructions(original), memory_instructions(rewritten)
+    pairs = [pair for name, own in before.items() for pair in pair_addresses(own, after[name])]
+    if before and not pairs:
+        return 0, ["the two files have no memory instruction in common"]
     return len(pairs), new_complaints(original, rewritten) + moved_places(original, rewritten, pairs)
 
 
@@ -83,7 +88,10 @@ def main(paths):
         sys.exit(__doc__)
     failed = False
     for original, rewritten in zip(paths[::2], paths[1::2]):
-        count, problems = check(original, rewritten)
+        try:
+            count, problems = check(original, rewritten)
+        except ValueError as error:
+            sys.exit(str(error))
         print(f"{original}: {count} memory instructions, {len(problems)} problems", *problems[:10], sep="\n  ")
         failed |= bool(problems)
     return int(failed)

@@ -2,17 +2,19 @@
 
 import re
 import struct
+import sys
 import unittest
 import zlib
 
 import check_debug_info
 from elf_support import Elf, zstd
-from support import DATA, assemble, compile_opencl, gcnrewrite, link, rewrite, run, scratch, tool
+from support import DATA, assemble, compile_opencl, gcnrewrite, kernel, link, rewrite, run, scratch, tool
 
 PROGRAM = DATA / "programs" / "debug.cl"
 RANGE = re.compile(r"\[0x([0-9a-f]+), 0x([0-9a-f]+)\)(?:: (.*))?")
 ENTRY = re.compile(r"^(0x[0-9a-f]+):( +)DW_TAG_(.*?)\n\n", re.M | re.S)
 VGPR0 = 256
+DWARF_VGPR0_OF_WAVE32 = 0x600
 SHF_COMPRESSED = 0x800
 
 
@@ -58,7 +60,10 @@ def pieces_at(entries, address):
 
 
 def registers_of(expression):
-    return {int(number) + (VGPR0 if file == "V" else 0) for file, number in re.findall(r"([SV])GPR(\d+)", expression)}
+    """llvm-dwarfdump has no names for the VGPRs of wave32."""
+    named = {int(number) + (VGPR0 if file == "V" else 0) for file, number in re.findall(r"([SV])GPR(\d+)", expression)}
+    numbers = re.findall(r"regx (0x\w+)", expression)
+    return named | {int(number, 16) - DWARF_VGPR0_OF_WAVE32 + VGPR0 for number in numbers}
 
 
 def frame_sizes(text):
@@ -66,24 +71,27 @@ def frame_sizes(text):
 
 
 class RemappingTest(unittest.TestCase):
-    def assert_follows(self, original, scrambled):
-        self.assertEqual(scrambled.refusals, {})
+    def assert_follows(self, original, scrambled, most_refused=0):
+        self.assertLessEqual(len(scrambled.refusals), most_refused, scrambled.refusals)
         self.assertGreater(sum(old != new for old, new in scrambled.words), 20)
         self.assertEqual(check_debug_info.new_complaints(original, scrambled.path), [])
         self.assertEqual(check_debug_info.moved_places(original, scrambled.path, scrambled.words), [])
 
     def assert_locations_true(self, original, scrambled):
-        """Returns how many true pieces were kept and how many were lost, over all variables and addresses."""
+        """Returns how many true pieces were kept, how many were lost and how many were stale, over all addresses."""
         before, after = locations(original), locations(scrambled.path)
-        kept = lost = 0
+        kept = lost = hidden = 0
         for old, new in scrambled.words[::3]:
             stale = {register for start, end, register in scrambled.stale if start <= old < end}
             for offset, entries in before.items():
-                true = {at: piece for at, piece in pieces_at(entries, old).items() if not registers_of(piece) & stale}
+                pieces = pieces_at(entries, old)
+                true = {at: piece for at, piece in pieces.items() if not registers_of(piece) & stale}
                 shown = pieces_at(after.get(offset, []), new)
                 self.assertLessEqual(shown.items(), true.items(), f"entry {offset} at {old:#x}")
                 kept, lost = kept + len(shown), lost + len(true) - len(shown)
-        return kept, lost
+                hidden += len(pieces) - len(true)
+        self.assertGreater(kept, 0)
+        return kept, lost, hidden
 
     def test_lines_scopes_and_locations_follow_in_every_format(self):
         for options in (
@@ -99,7 +107,7 @@ class RemappingTest(unittest.TestCase):
                 original = compile_opencl(PROGRAM, "gfx900", *options)
                 scrambled = Scrambled(original)
                 self.assert_follows(original, scrambled)
-                kept, lost = self.assert_locations_true(original, scrambled)
+                kept, lost, _ = self.assert_locations_true(original, scrambled)
                 self.assertGreater(kept, 300)
                 self.assertEqual(lost, 0)
 
@@ -107,19 +115,20 @@ class RemappingTest(unittest.TestCase):
         original = compile_opencl(PROGRAM, "gfx1030", "-g", "-ffunction-sections")
         for seed in range(3):
             scrambled = Scrambled(original, delete=8, insert=8, seed=seed)
-            self.assertLess(len(scrambled.refusals), 4)
-            scrambled.refusals = {}
-            self.assert_follows(original, scrambled)
+            self.assert_follows(original, scrambled, most_refused=3)
             self.assert_locations_true(original, scrambled)
 
     def test_stale_registers_are_not_shown_and_most_else_is(self):
         for target, version in ("gfx900", "-gdwarf-4"), ("gfx1100", "-gdwarf-5"):
             with self.subTest(target):
                 original = compile_opencl(PROGRAM, target, version)
-                scrambled = Scrambled(original, stale=12)
-                self.assert_follows(original, scrambled)
-                kept, lost = self.assert_locations_true(original, scrambled)
-                self.assertGreater(lost, 0)
+                counts = []
+                for seed in range(3):
+                    scrambled = Scrambled(original, stale=12, seed=seed)
+                    self.assert_follows(original, scrambled)
+                    counts.append(self.assert_locations_true(original, scrambled))
+                kept, lost, hidden = map(sum, zip(*counts))
+                self.assertGreater(hidden, 0)
                 self.assertGreater(kept, 2 * lost)
 
     def test_an_unlinked_object_is_right_once_linked(self):
@@ -186,6 +195,13 @@ class RewriteTest(unittest.TestCase):
         original = compile_opencl(PROGRAM, "gfx900", "-g", "-O0")
         stale = Elf(rewrite(original)).replace(".debug_line", Elf(original).contents(".debug_line")).save()
         self.assertNotEqual(check_debug_info.check(original, stale)[1], [])
+
+    def test_the_check_does_not_pass_what_it_cannot_compare(self):
+        script = [sys.executable, check_debug_info.__file__]
+        too_old = compile_opencl(PROGRAM, "gfx700", "-g")
+        self.assertIn("llvm-objdump cannot read", run(*script, too_old, too_old, status=1).stderr)
+        unrelated = [compile_opencl(PROGRAM, "gfx900", "-g"), kernel("")]
+        self.assertIn("no memory instruction in common", run(*script, *unrelated, status=1).stdout)
 
     def test_a_variable_whose_definition_is_deleted_is_not_shown(self):
         # `gone` lives in s20, whose move is folded away. `kept` lives in s21.

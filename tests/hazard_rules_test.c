@@ -77,12 +77,21 @@ static void every_rule_has_a_case(void **state) {
     }
 }
 
+// In the last column of its row, or in brackets after its name.
+static bool is_marked(const char *page, const HazardRule *rule, const char *mark) {
+    return text_matches(page, test_format("`%s`(.* %s \\|$| \\(%s\\))", rule->name, mark, mark));
+}
+
 static void every_rule_is_documented(void **state) {
     (void)state;
     const char *page = (const char *)read_bytes("docs/hazards.md").data;
-    for (size_t rule = 0; rule < hazard_rule_count; rule++)
-        if (!strstr(page, test_format("`%s`", hazard_rules[rule].name)))
-            fail_msg("%s is not in docs/hazards.md", hazard_rules[rule].name);
+    for (const HazardRule *rule = hazard_rules; rule < hazard_rules + hazard_rule_count; rule++) {
+        if (!strstr(page, test_format("`%s`", rule->name)))
+            fail_msg("%s is not in docs/hazards.md", rule->name);
+        if (is_marked(page, rule, "cautious") != !!(rule->flags & RULE_CAUTIOUS) ||
+            is_marked(page, rule, "disputed") != !!(rule->flags & RULE_DISPUTED))
+            fail_msg("docs/hazards.md is wrong about how `check` treats %s", rule->name);
+    }
 }
 
 static void distances_are_exact(void **state) {

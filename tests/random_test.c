@@ -11,6 +11,9 @@ static void random_programs_are_proven_and_behave_alike(void **state) {
     assert_true(campaign.changed > campaign.programs / 2);
     assert_true(campaign.executed_edits > campaign.edits / 2);
     assert_true(campaign.repaired > 0);
+    for (unsigned rule = 0; rule < rule_count(); rule++)
+        if (!campaign.rule_uses[rule])
+            fail_msg("%s never fired: tests/wave/programs.txt lacks its idiom", rule_name(rule));
 }
 
 int main(void) {

@@ -40,7 +40,7 @@ static const char *describe(const Target *target, WaitCounts counts) {
     return text;
 }
 
-static void counts_are_decoded(void **state) {
+static void counts_are_decoded_and_set(void **state) {
     (void)state;
     static const Case cases[] = {
         {"gfx803", "s_waitcnt vmcnt(14) expcnt(3)" END, "vmcnt(14)expcnt(3)"},
@@ -59,8 +59,11 @@ static void counts_are_decoded(void **state) {
         WaitCounts counts = wait_counts(&code.target, &code.insts[0]);
         expect(test, describe(&code.target, counts));
         Inst wait = code.insts[0];
-        if (wait_set_counts(&code.target, &wait, wait_counts_any()))
-            assert_true(wait_set_counts(&code.target, &wait, counts));
+        if (inst_meaning(&wait) != MEANS_WAIT)
+            continue;
+        assert_true(wait_set_counts(&code.target, &wait, wait_counts_any()));
+        assert_string_equal(describe(&code.target, wait_counts(&code.target, &wait)), "");
+        assert_true(wait_set_counts(&code.target, &wait, counts));
         assert_int_equal(wait.immediate & 0xffff, code.insts[0].immediate & 0xffff);
     }
 }
@@ -210,10 +213,8 @@ static void uncovered_accesses_are_listed(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(counts_are_decoded),
-        cmocka_unit_test(idle_waits_are_found),
-        cmocka_unit_test(only_busy_counters_are_needed),
-        cmocka_unit_test(waits_are_merged),
+        cmocka_unit_test(counts_are_decoded_and_set),    cmocka_unit_test(idle_waits_are_found),
+        cmocka_unit_test(only_busy_counters_are_needed), cmocka_unit_test(waits_are_merged),
         cmocka_unit_test(uncovered_accesses_are_listed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

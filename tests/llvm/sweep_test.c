@@ -174,6 +174,9 @@ static void agrees_with_llvm(void **state) {
     for (unsigned index = 0; index < DIFFERENCE_COUNT; index++)
         printf("%9zu %s\n", sweep.explained[index], differences[index].name);
     assert_int_equal(sweep.faults, 0);
+    for (unsigned index = 0; index < DIFFERENCE_COUNT && !only; index++)
+        if (!sweep.explained[index])
+            fail_msg("no longer a difference: %s", differences[index].name);
     assert_true(sweep.alike > sweep.words / 5);
 }
 

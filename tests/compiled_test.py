@@ -5,7 +5,8 @@ import json
 import re
 import unittest
 
-from support import DATA, FAMILIES, compile_opencl, gcnrewrite, link, objdump, rewrite, run, scratch, tool
+from support import (DATA, FAMILIES, compile_opencl, gcnrewrite, instructions, link, objdump, rewrite, run, scratch,
+                     tool)
 
 PROGRAMS = DATA / "programs"
 SHORT_BRANCHES = ("-mllvm", "-amdgpu-s-branch-bits=5")
@@ -21,12 +22,6 @@ def compiled(name, target, *options):
 @functools.cache
 def linked(name, target, *options):
     return link(compiled(name, target, *options))
-
-
-def instructions(path):
-    """(address, text, words) as llvm-objdump has them."""
-    lines = re.findall(r"^\t(\S.*?) *// ([0-9A-F]+): ([0-9A-F ]+)", objdump(path), re.MULTILINE)
-    return [(int(address, 16), text, words.split()) for text, address, words in lines]
 
 
 def symbols(path):

@@ -4,9 +4,8 @@ import json
 import re
 import unittest
 
-from support import assemble, gcnrewrite, kernel, objdump, rewrite, routines, run, scratch
+from support import assemble, gcnrewrite, instructions, kernel, objdump, rewrite, routines, run, scratch
 
-FOLDABLE = "s_mov_b32 s20, 12 | v_mul_lo_u32 v0, v4, s20"
 FOLDABLE_IN_FUNCTION = "v_mov_b32 v0, 12 | v_mul_lo_u32 v0, v4, v0"
 LOST_SCC = (
     "s_cmp_lt_u32 s10, s11 | s_mul_i32 s10, s10, s12 | s_not_b64 exec, exec | v_mov_b32 v4, 42 | s_not_b64 exec, exec"
@@ -14,14 +13,8 @@ LOST_SCC = (
 )
 
 
-def instructions(path):
-    """(address, text) for each instruction."""
-    lines = re.findall(r"^\t(.*?) *// ([0-9A-F]+):", objdump(path), re.M)
-    return [(int(address, 16), text) for text, address in lines]
-
-
 def address_of(path, pattern):
-    return next(address for address, text in instructions(path) if re.match(pattern, text))
+    return next(address for address, text, _ in instructions(path) if re.match(pattern, text))
 
 
 def symbols(path):
@@ -30,8 +23,8 @@ def symbols(path):
     return {row[3]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4}
 
 
-def report(path, *options, status=0):
-    result = gcnrewrite("--json", "--dry-run", "-v", *options, path, status=status)
+def report(path, *options):
+    result = gcnrewrite("--json", "--dry-run", "-v", *options, path)
     return {function["name"]: function for function in json.loads(result.stdout)["functions"]}
 
 
@@ -77,7 +70,7 @@ class Symbols(unittest.TestCase):
         before = text(function("f", body, sized=False))
 
         def reached(path):
-            literal = next(line for _, line in instructions(path) if line.startswith("s_add_u32")).split()[-1]
+            literal = next(line for _, line, _ in instructions(path) if line.startswith("s_add_u32")).split()[-1]
             return address_of(path, "s_add_u32") + int(re.sub(r"lit\(|\)", "", literal), 0)
 
         after = rewrite(before)

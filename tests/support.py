@@ -3,6 +3,7 @@
 import atexit
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -150,3 +151,9 @@ def compile_hip(source, target="gfx900", *options):
 def objdump(path, *options):
     """llvm-objdump's disassembly, which it cannot give for gfx6 and gfx7."""
     return run("llvm-objdump-22", "-d", *options, path).stdout
+
+
+def instructions(path):
+    """(address, text, words) as llvm-objdump has them."""
+    lines = re.findall(r"^\t(\S.*?) *// ([0-9A-F]+): ([0-9A-F ]+)", objdump(path), re.MULTILINE)
+    return [(int(address, 16), text, words.split()) for text, address, words in lines]

@@ -1,4 +1,4 @@
-# `make bench` prints every table; each part also runs alone. CORPUS=DIR reuses a corpus that was built before.
+# The benchmarks and checks on the corpus; docs/testing.md lists them. CORPUS=DIR reuses a corpus that was built before.
 CORPUS ?= $(BUILD)/corpus
 BENCH = BUILD=$(BUILD) $(PYTHON) bench/$(1).py $(CORPUS)
 MUTANTS ?= 10000

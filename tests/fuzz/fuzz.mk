@@ -27,4 +27,4 @@ $(FUZZERS:%=libfuzzer-%): libfuzzer-%: libfuzzer-programs
 	$(FUZZ_BUILD)/fuzzers/$* $(FUZZ_BUILD)/corpus/$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
 	    -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/$*-
 
-.PHONY: libfuzzer libfuzzer-programs
+.PHONY: libfuzzer libfuzzer-programs $(FUZZERS:%=libfuzzer-%)

@@ -124,7 +124,7 @@ lint-style:
 	clang-format-22 --dry-run --Werror $(call sources,*.[ch]) $(call sources,*.cpp)
 	flake8
 	mypy
-	shellcheck .ci/run examples/demo packaging/install-packages packaging/gcnrewrite.bash
+	shellcheck .ci/run bench/corpus/build examples/demo packaging/install-packages packaging/gcnrewrite.bash
 
 $(TIDY_TARGETS): tidy-%:
 	clang-tidy-22 --quiet $* -- $(LANGUAGE)

@@ -134,10 +134,10 @@ static inline unsigned write_results(Evaluator *evaluator, const Step *step, uin
 }
 
 static void step_pair(Evaluator *evaluator, uint32_t index, Fact *fact) {
-    const Inst *pair = &evaluator->code->insts[index];
+    const Inst *pair = evaluator->code->insts[index];
     Inst halves[2];
     Footprint footprints[2];
-    uint16_t words[2][MAX_FOOTPRINT_WORDS];
+    uint16_t words[2][MAX_DIGEST_WORDS];
     Step steps[2];
     inst_split(&evaluator->code->target, pair, halves);
     for (unsigned half = 0; half < 2; half++) {
@@ -211,7 +211,7 @@ void evaluator_run(Evaluator *evaluator, uint32_t first, uint32_t end) {
     for (uint32_t index = first; index < end; index++) {
         Fact *fact = &values->facts[index];
         *fact = (Fact){.exec = evaluator->exec, .first_dependent = NO_INDEX, .origin = NO_REGISTER};
-        step.inst = &evaluator->code->insts[index];
+        step.inst = evaluator->code->insts[index];
         step.footprint = &values->footprints->of[index];
         step.words = footprint_reads(values->footprints, step.footprint);
         step_over(evaluator, index, &step, fact);

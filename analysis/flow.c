@@ -11,7 +11,7 @@ enum { SEQUENCE_WINDOW = 24 };
 enum { REG_RETURN = REG_S0 + 30 };
 
 static uint64_t address_after(const Code *code, uint32_t index) {
-    return code->address + code->sites[index].offset + code->insts[index].size;
+    return code->address + code->sites[index].offset + code->insts[index]->size;
 }
 
 static PcRelative *add_reference(Loader *loader, uint32_t index, uint64_t distance) {
@@ -47,7 +47,7 @@ static bool jump_inside(Loader *loader, uint32_t index, uint64_t address, Flow f
 }
 
 static void resolve_branch(Loader *loader, uint32_t index) {
-    const Inst *inst = &loader->code->insts[index];
+    const Inst *inst = loader->code->insts[index];
     Flow flow = inst_opcode(inst)->condition == WHEN_ALWAYS ? FLOW_JUMP : FLOW_BRANCH;
     if (!jump_inside(loader, index, address_after(loader->code, index) + branch_distance(inst), flow))
         add_reference(loader, index, branch_distance(inst));
@@ -58,7 +58,7 @@ static void resolve_add_pc(Loader *loader, uint32_t index) {
     uint64_t distance = 0;
     code->sites[index].flow = FLOW_RETURN;
     if ((code->sites[index].flags & SITE_RELOCATED) ||
-        !source_constant(&code->target, &code->insts[index], 0, &distance)) {
+        !source_constant(&code->target, code->insts[index], 0, &distance)) {
         loader_fault(loader, LOAD_UNRESOLVED_JUMP, index);
         return;
     }
@@ -73,9 +73,9 @@ static uint32_t next_use(const Loader *loader, uint32_t after, unsigned pair) {
     for (uint32_t index = after + 1; index < code->count && index <= after + SEQUENCE_WINDOW; index++) {
         if (loader->is_join[index])
             break;
-        if (inst_accesses(&code->insts[index], ACCESS_READ | ACCESS_WRITE, pair, 2))
+        if (inst_accesses(code->insts[index], ACCESS_READ | ACCESS_WRITE, pair, 2))
             return index;
-        if (code->sites[index].flow != FLOW_NEXT || inst_has(&code->insts[index], INDEXES_SGPRS))
+        if (code->sites[index].flow != FLOW_NEXT || inst_has(code->insts[index], INDEXES_SGPRS))
             break;
     }
     return NO_INDEX;
@@ -85,7 +85,7 @@ static uint32_t next_use(const Loader *loader, uint32_t after, unsigned pair) {
 static bool steps_register(const Code *code, uint32_t index, Meaning meaning, unsigned reg, uint64_t *constant) {
     if (index == NO_INDEX)
         return false;
-    const Inst *inst = &code->insts[index];
+    const Inst *inst = code->insts[index];
     if (inst_unit(inst) != UNIT_SALU || inst_meaning(inst) != meaning || !operand_writes(&inst->operands[0]) ||
         inst->operands[0].reg != reg)
         return false;
@@ -98,7 +98,7 @@ static bool steps_register(const Code *code, uint32_t index, Meaning meaning, un
 
 static bool written_between(const Code *code, uint32_t after, uint32_t before, unsigned reg) {
     for (uint32_t index = after + 1; index < before; index++)
-        if (inst_accesses(&code->insts[index], ACCESS_WRITE, reg, 1))
+        if (inst_accesses(code->insts[index], ACCESS_WRITE, reg, 1))
             return true;
     return false;
 }
@@ -107,20 +107,20 @@ static bool written_between(const Code *code, uint32_t after, uint32_t before, u
 static bool follow_additions(const Loader *loader, unsigned pair, PcRelative *reference) {
     const Code *code = loader->code;
     uint32_t low = next_use(loader, reference->base, pair);
-    if (low != NO_INDEX && inst_meaning(&code->insts[low]) == MEANS_SIGN_EXTEND_16 &&
-        code->insts[low].operands[0].reg == pair + 1 &&
-        operand_overlaps(inst_source(&code->insts[low], 0), pair + 1, 1))
+    if (low != NO_INDEX && inst_meaning(code->insts[low]) == MEANS_SIGN_EXTEND_16 &&
+        code->insts[low]->operands[0].reg == pair + 1 &&
+        operand_overlaps(inst_source(code->insts[low], 0), pair + 1, 1))
         low = next_use(loader, low, pair);
     uint64_t distance = 0;
     reference->low = low;
     reference->subtracts = steps_register(code, low, MEANS_SUB, pair, &distance);
     if (!reference->subtracts && !steps_register(code, low, MEANS_ADD, pair, &distance))
         return false;
-    if (code->insts[low].operands[0].count == 1) {
+    if (code->insts[low]->operands[0].count == 1) {
         uint64_t upper = 0;
         reference->high = next_use(loader, low, pair);
         Meaning with_carry = reference->subtracts ? MEANS_SUB_BORROW : MEANS_ADD_CARRY;
-        if (inst_opcode(&code->insts[low])->type != TYPE_U32 ||
+        if (inst_opcode(code->insts[low])->type != TYPE_U32 ||
             !steps_register(code, reference->high, with_carry, pair + 1, &upper) ||
             written_between(code, low, reference->high, REG_SCC))
             return false;
@@ -132,7 +132,7 @@ static bool follow_additions(const Loader *loader, unsigned pair, PcRelative *re
 
 static void resolve_get_pc(Loader *loader, uint32_t index) {
     Code *code = loader->code;
-    const Operand *pair = &code->insts[index].operands[0];
+    const Operand *pair = &code->insts[index]->operands[0];
     PcRelative *reference = add_reference(loader, index, 0);
     if (!operand_writes(pair) || !follow_additions(loader, pair->reg, reference)) {
         loader->references.count--;
@@ -143,8 +143,8 @@ static void resolve_get_pc(Loader *loader, uint32_t index) {
     for (uint32_t each = index; each <= last; each++)
         code->sites[each].flags |= SITE_PC_RELATIVE;
     uint32_t jump = next_use(loader, last, pair->reg);
-    if (jump == NO_INDEX || inst_meaning(&code->insts[jump]) != MEANS_SET_PC ||
-        inst_source(&code->insts[jump], 0)->reg != pair->reg)
+    if (jump == NO_INDEX || inst_meaning(code->insts[jump]) != MEANS_SET_PC ||
+        inst_source(code->insts[jump], 0)->reg != pair->reg)
         return;
     for (uint32_t each = last; each <= jump; each++)
         code->sites[each].flags |= SITE_PC_RELATIVE;
@@ -160,7 +160,7 @@ static RegSet find_computed(const Code *code) {
     for (bool grew = true; grew;) {
         RegSet found = {0};
         for (uint32_t index = 0; index < code->count; index++) {
-            const Inst *inst = &code->insts[index];
+            const Inst *inst = code->insts[index];
             if (inst_unit(inst) != UNIT_SALU || !inst->dest_count || !operand_writes(&inst->operands[0]) ||
                 (code->sites[index].flags & SITE_PC_RELATIVE))
                 continue;
@@ -182,11 +182,11 @@ static RegSet find_computed(const Code *code) {
 // could be a jump table's.
 static bool leaves_function(const Loader *loader, uint32_t jump, const RegSet *computed) {
     const Code *code = loader->code;
-    if (code->is_kernel || !operand_reads(inst_source(&code->insts[jump], 0)))
+    if (code->is_kernel || !operand_reads(inst_source(code->insts[jump], 0)))
         return false;
-    unsigned reg = inst_source(&code->insts[jump], 0)->reg;
+    unsigned reg = inst_source(code->insts[jump], 0)->reg;
     for (uint32_t index = jump; !loader->is_join[index] && index + SEQUENCE_WINDOW > jump;) {
-        const Inst *inst = &code->insts[--index];
+        const Inst *inst = code->insts[--index];
         if (!inst_accesses(inst, ACCESS_WRITE, reg, 1))
             continue;
         if (inst_unit(inst) != UNIT_SALU || (code->sites[index].flags & SITE_PC_RELATIVE))
@@ -200,7 +200,7 @@ static bool leaves_function(const Loader *loader, uint32_t jump, const RegSet *c
 
 static void resolve_direct(Loader *loader, uint32_t index) {
     Code *code = loader->code;
-    const Inst *inst = &code->insts[index];
+    const Inst *inst = code->insts[index];
     Site *site = &code->sites[index];
     switch (inst_meaning(inst)) {
     case MEANS_BRANCH:
@@ -247,7 +247,7 @@ static void resolve_computed_jumps(Loader *loader, const uint32_t *jumps, size_t
     for (const uint32_t *jump = jumps; jump < jumps + count; jump++) {
         if (code->sites[*jump].flags & SITE_PC_RELATIVE)
             continue;
-        if (inst_source(&code->insts[*jump], 0)->reg != REG_RETURN && loader->indirect_jump == NO_INDEX) {
+        if (inst_source(code->insts[*jump], 0)->reg != REG_RETURN && loader->indirect_jump == NO_INDEX) {
             loader->indirect_jump = *jump;
             computed = find_computed(code);
         }
@@ -260,11 +260,12 @@ void loader_resolve_flow(Loader *loader) {
     Code *code = loader->code;
     LIST(uint32_t) pc_reads = {0};
     LIST(uint32_t) jumps = {0};
-    for (uint32_t index = 0; index < code->count; index++) {
+    for (const uint32_t *steering = loader->steering; *steering != NO_INDEX; steering++) {
+        uint32_t index = *steering;
         resolve_direct(loader, index);
-        if (inst_meaning(&code->insts[index]) == MEANS_GET_PC)
+        if (inst_meaning(code->insts[index]) == MEANS_GET_PC)
             *PUSH(loader->arena, &pc_reads) = index;
-        if (inst_meaning(&code->insts[index]) == MEANS_SET_PC)
+        if (inst_meaning(code->insts[index]) == MEANS_SET_PC)
             *PUSH(loader->arena, &jumps) = index;
     }
     for (size_t each = 0; each < pc_reads.count; each++)
@@ -291,13 +292,13 @@ void loader_check_references(Loader *loader) {
         // A long branch that was resolved later may land inside this computation.
         for (uint32_t index = reference->base + 1;
              index < code->count && (code->sites[index].flags & SITE_PC_RELATIVE) &&
-             inst_meaning(&code->insts[index]) != MEANS_GET_PC && reference->low != reference->base;
+             inst_meaning(code->insts[index]) != MEANS_GET_PC && reference->low != reference->base;
              index++)
             if (loader->is_join[index])
                 loader_fault(loader, LOAD_UNTRACKED_PC, reference->base);
         if (reference->target != NO_INDEX || (code->sites[reference->low].flags & SITE_RELOCATED))
             continue;
-        if (inst_has(&code->insts[reference->base], HOLDS_CODE_OFFSET))
+        if (inst_has(code->insts[reference->base], HOLDS_CODE_OFFSET))
             reference->target = loader_index_at(loader, offset);
         else if (offset > 0 && offset < code->size)
             loader_fault(loader,

@@ -3,32 +3,12 @@
 #ifndef ANALYSIS_FOOTPRINTS_H
 #define ANALYSIS_FOOTPRINTS_H
 
-#include "base/arena.h"
-#include "isa/code.h"
+#include "analysis/pool.h"
 
-// An instruction that writes more words than this has no named results.
-enum { MAX_RESULT_WORDS = 8 };
-
-typedef enum FootprintFlag {
-    FOOT_PURE = 1 << 0,
-    FOOT_READS_EXEC = 1 << 1, // a vector instruction's implicit read, which is not among its words
-    FOOT_WRITES_EXEC = 1 << 2,
-    FOOT_READS_ALL_LANES = 1 << 3,
-    FOOT_WRITES_ALL_LANES = 1 << 4,
-    FOOT_PARTIAL = 1 << 5,
-    FOOT_ANY_VECTOR = 1 << 6, // may read and write vector registers that it does not name
-    FOOT_ANY_SCALAR = 1 << 7,
-    FOOT_FIXED = 1 << 8,       // its operands must stay as they are
-    FOOT_NAMEABLE = 1 << 9,    // its results follow from `shape` and the words that it reads
-    FOOT_UNDERSTOOD = 1 << 10, // and its Meaning may say more
-    FOOT_SEES_MASK = 1 << 11,  // a vector instruction with a scalar result, which depends on EXEC
-    FOOT_BRANCHES = 1 << 12,   // on a condition
-    FOOT_DUAL = 1 << 13,
-} FootprintFlag;
-
+// A Digest, at its place in the function.
 typedef struct Footprint {
-    uint64_t shape;      // a fingerprint of everything but the registers
-    uint32_t first_word; // in Footprints.words: its reads, then its writes, each in the order of its operands
+    uint64_t shape;
+    uint32_t first_word; // in Footprints.words
     uint16_t flags;      // FootprintFlag bits
     uint8_t read_count, write_count;
 } Footprint;
@@ -43,7 +23,7 @@ typedef struct Footprints {
     uint16_t first_vgpr;
     RegSet named;
     bool inverts_exec;  // an s_not does or did; without one there is no set-inactive
-    bool is_misaligned; // a scalar tuple is, and the hardware would use other registers than it names
+    bool is_misaligned; // see MARK_MISALIGNED
 } Footprints;
 
 enum { SLOT_GROUP = 4 };
@@ -62,14 +42,7 @@ static inline const uint16_t *footprint_writes(const Footprints *footprints, con
     return footprint_reads(footprints, footprint) + footprint->read_count;
 }
 
-// Whether an operand's read is among an instruction's words.
-static inline bool operand_is_listed(const Inst *inst, const Operand *operand) {
-    return operand_reads(operand) &&
-           (operand->reg != REG_EXEC || !(operand->access & ACCESS_IMPLICIT) || inst_unit(inst) <= UNIT_CONTROL);
-}
-
 // The footprint of an instruction outside the function, such as half of a VOPD pair. `words` receives its slots.
-enum { MAX_FOOTPRINT_WORDS = 2 * UINT8_MAX };
-Footprint footprint_alone(const Footprints *footprints, const Inst *inst, uint16_t words[MAX_FOOTPRINT_WORDS]);
+Footprint footprint_alone(const Footprints *footprints, const Inst *inst, uint16_t words[MAX_DIGEST_WORDS]);
 
 #endif

@@ -13,10 +13,10 @@ Scalars latch_step(const HazardScan *scan, const HazardRule *rule, uint32_t inde
     Scalars met = 0;
     if (classes & (rule->producer | rule->consumer | rule->latch->moved_by))
         met = rule->latch->step(latch,
-                                &(LatchInput){&scan->code->target, &scan->code->insts[index], classes, scan->scope});
+                                &(LatchInput){&scan->code->target, scan->code->insts[index], classes, scan->scope});
     if (classes & C_LEAVES) {
         // The return address is written by the call itself, so no wait can come after it.
-        const Inst *jump = &scan->code->insts[index];
+        const Inst *jump = scan->code->insts[index];
         Scalars link = jump->dest_count ? operand_scalars(&jump->operands[0]) : 0;
         for (unsigned set = 0; set < LATCH_SETS && scan->scope == HAZARDS_POSSIBLE; set++)
             met |= latch->sets[set] & rule->latch->escapes.sets[set] & ~link;

@@ -15,7 +15,7 @@ typedef struct ActiveRule {
 typedef struct Spare {
     uint32_t index;
     Classes classes;
-    Inst inst;
+    const Inst *inst;
     Scalars met; // by the old version, under the latch rule at hand
 } Spare;
 
@@ -100,7 +100,7 @@ static bool refuse(Hazard *refusal, const char *rule, uint32_t index) {
 // Switches the code between the old version and the new.
 static void exchange(Hazards *hazards) {
     for (Spare *spare = hazards->spares.items; spare < hazards->spares.items + hazards->spares.count; spare++) {
-        Inst inst = hazards->code->insts[spare->index];
+        const Inst *inst = hazards->code->insts[spare->index];
         Classes classes = hazards->scan.classes[spare->index];
         hazards->code->insts[spare->index] = spare->inst;
         hazard_scan_update(&hazards->scan, spare->index, spare->classes);
@@ -160,12 +160,12 @@ static bool list_around(Hazards *hazards, const HazardRule *rule, const Spare *c
 // Unknown code may conflict with any register, so an instruction that is near it must not take on new ones.
 static bool takes_new_registers(const Hazards *hazards, uint32_t index) {
     const Spare *changed = spare_at(hazards, index);
-    for (unsigned each = 0; changed && each < changed->inst.operand_count; each++) {
-        const Operand *operand = &changed->inst.operands[each];
+    for (unsigned each = 0; changed && each < changed->inst->operand_count; each++) {
+        const Operand *operand = &changed->inst->operands[each];
         for (unsigned reg = operand->reg; operand->kind == OPERAND_REGISTER && reg < operand->reg + operand->count;
              reg++)
-            if ((operand_reads(operand) && !inst_accesses(&hazards->code->insts[index], ACCESS_READ, reg, 1)) ||
-                (operand_writes(operand) && !inst_accesses(&hazards->code->insts[index], ACCESS_WRITE, reg, 1)))
+            if ((operand_reads(operand) && !inst_accesses(hazards->code->insts[index], ACCESS_READ, reg, 1)) ||
+                (operand_writes(operand) && !inst_accesses(hazards->code->insts[index], ACCESS_WRITE, reg, 1)))
                 return true;
     }
     return false;
@@ -287,10 +287,10 @@ bool hazards_permit(Hazards *hazards, const Change *changes, size_t count, Hazar
             continue;
         if (hazards->in_clause[change->index])
             return refuse(refusal, "clause", change->index);
-        if (must_stay(target, &hazards->code->insts[change->index]))
+        if (must_stay(target, hazards->code->insts[change->index]))
             return refuse(refusal, "guard", change->index);
         *PUSH(hazards->arena, &hazards->spares) =
-            (Spare){.index = change->index, .classes = hazard_classes(target, &change->inst), .inst = change->inst};
+            (Spare){.index = change->index, .classes = hazard_classes(target, &change->inst), .inst = &change->inst};
     }
     exchange(hazards);
     bool permitted = rules_permit(hazards, refusal);

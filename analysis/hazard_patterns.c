@@ -33,9 +33,9 @@ bool salu_rewrites(HazardScan *scan, uint32_t producer, uint32_t consumer, unsig
     uint32_t between = index_set_next(&scan->present, producer + 1);
     if (distance != 1 || between >= consumer || !(scan->classes[between] & C_SALU_WRITES_SGPR))
         return false;
-    const Inst *valu = &scan->code->insts[producer];
+    const Inst *valu = scan->code->insts[producer];
     Scalars written = operand_scalars(&valu->operands[0]);
-    return written && !(written & ~operand_scalars(&scan->code->insts[between].operands[0])) &&
+    return written && !(written & ~operand_scalars(&scan->code->insts[between]->operands[0])) &&
            !(scan->classes[producer] & C_VALU_WRITES_EXEC);
 }
 
@@ -48,16 +48,16 @@ bool mfma_holds_back(HazardScan *scan, uint32_t producer, uint32_t consumer, uns
     const Code *code = scan->code;
     if (producer > consumer || scan->cfg->block_of[producer] != scan->cfg->block_of[consumer])
         return false;
-    uint64_t unit = inst_opcode(&code->insts[producer])->traits & (IS_MFMA | IS_XDL | IS_DOUBLE);
-    unsigned time = 0, free_at = inst_passes(&code->target, &code->insts[producer]);
+    uint64_t unit = inst_opcode(code->insts[producer])->traits & (IS_MFMA | IS_XDL | IS_DOUBLE);
+    unsigned time = 0, free_at = inst_passes(&code->target, code->insts[producer]);
     for (uint32_t index = producer; (index = index_set_next(&scan->present, index + 1)) < consumer;) {
         time += wait_states(code, index);
-        if ((inst_opcode(&code->insts[index])->traits & (IS_MFMA | IS_XDL | IS_DOUBLE)) == unit) {
+        if ((inst_opcode(code->insts[index])->traits & (IS_MFMA | IS_XDL | IS_DOUBLE)) == unit) {
             time = time > free_at ? time : free_at;
-            free_at = time + inst_passes(&code->target, &code->insts[index]);
+            free_at = time + inst_passes(&code->target, code->insts[index]);
         }
     }
-    Pair pair = {&code->target, &code->insts[producer], &code->insts[consumer], scan->scope};
+    Pair pair = {&code->target, code->insts[producer], code->insts[consumer], scan->scope};
     return time > distance && time >= mfma_result_need(&pair);
 }
 
@@ -82,7 +82,7 @@ static unsigned sources_written(const HazardScan *scan, uint32_t writer, const I
     for (unsigned index = 0; index < reader->source_count; index++) {
         const Operand *source = inst_source(reader, index);
         if (reg_is_vector(source->reg) &&
-            (writer == NO_INDEX ? operand_reads(source) : inst_meets(&scan->code->insts[writer], ACCESS_WRITE, source)))
+            (writer == NO_INDEX ? operand_reads(source) : inst_meets(scan->code->insts[writer], ACCESS_WRITE, source)))
             written |= 1U << index;
     }
     return written;
@@ -142,7 +142,7 @@ static uint32_t exec_write_before(HazardScan *scan, const Straddle *straddle, Vi
 // A VALU writes one source, an SALU writes EXEC, and a VALU writes another source: with at most two VALUs between the
 // two writes, and at most four after the second. Compilers look only at the last write.
 unsigned find_straddling_sources(HazardScan *scan, uint32_t consumer, uint32_t *exec_write) {
-    Straddle straddle = {consumer, .reader = &scan->code->insts[consumer]};
+    Straddle straddle = {consumer, .reader = scan->code->insts[consumer]};
     unsigned vectors = sources_written(scan, NO_INDEX, straddle.reader), reach = AFTER_WRITES, badness = 0;
 
     Walk writers = valu_writers(COUNT_OF(straddle.written_within));
@@ -173,7 +173,7 @@ unsigned find_straddling_sources(HazardScan *scan, uint32_t consumer, uint32_t *
 
 uint32_t clause_end(const HazardScan *scan, uint32_t clause) {
     uint32_t last = clause;
-    for (uint32_t left = ((uint32_t)scan->code->insts[clause].immediate & 63) + 1; left && last != NO_INDEX; left--)
+    for (uint32_t left = ((uint32_t)scan->code->insts[clause]->immediate & 63) + 1; left && last != NO_INDEX; left--)
         last = index_set_next(&scan->present, last + 1);
     return last == NO_INDEX ? scan->code->count : last + 1;
 }
@@ -183,7 +183,7 @@ bool clause_is_broken(HazardScan *scan, uint32_t producer, uint32_t consumer, un
     (void)distance;
     Classes kinds = C_VALU | C_SMEM | C_VMEM | C_DS;
     for (uint32_t index = consumer + 1, end = clause_end(scan, consumer); index < end; index++) {
-        Meaning meaning = inst_meaning(&scan->code->insts[index]);
+        Meaning meaning = inst_meaning(scan->code->insts[index]);
         if (scan->classes[index] && meaning != MEANS_NOP && meaning != MEANS_DELAY && meaning != MEANS_SET_VGPR_BANKS)
             kinds &= scan->classes[index];
     }

@@ -63,7 +63,7 @@ static inline Walk walk_for(const HazardRule *rule, Classes wanted, Classes unwa
 }
 
 static inline unsigned wait_states(const Code *code, uint32_t index) {
-    const Inst *inst = &code->insts[index];
+    const Inst *inst = code->insts[index];
     return inst_meaning(inst) == MEANS_NOP ? 1 + ((unsigned)inst->immediate & (code->target.family < GFX8 ? 7 : 15))
                                            : 1;
 }

@@ -150,7 +150,7 @@ static void finish_walk(Walker *walker, bool forward) {
 // A caller cannot count on the length of its callee, so it keeps its own instructions far enough apart.
 static bool returns_to_caller(const Code *code, uint32_t index) {
     enum { RETURN_ADDRESS = REG_S0 + 30 };
-    return code->sites[index].flow == FLOW_RETURN && inst_accesses(&code->insts[index], ACCESS_READ, RETURN_ADDRESS, 1);
+    return code->sites[index].flow == FLOW_RETURN && inst_accesses(code->insts[index], ACCESS_READ, RETURN_ADDRESS, 1);
 }
 
 static void walk_back(HazardScan *scan, const Walk *walk, uint32_t index, bool from_outside) {
@@ -169,13 +169,13 @@ void hazard_walk_on(HazardScan *scan, const Walk *walk, uint32_t index) {
 }
 
 static Pair pair_of(const HazardScan *scan, uint32_t producer, uint32_t consumer) {
-    return (Pair){&scan->code->target, &scan->code->insts[producer], &scan->code->insts[consumer], scan->scope};
+    return (Pair){&scan->code->target, scan->code->insts[producer], scan->code->insts[consumer], scan->scope};
 }
 
 // Its vector operands may be other registers than it names.
 static bool is_indexed(const HazardScan *scan, uint32_t index) {
     return (scan->classes[index] & (C_VALU | C_MEMORY)) &&
-           ((scan->code->sites[index].flags & SITE_INDEXED) || inst_has(&scan->code->insts[index], INDEXES_VGPRS));
+           ((scan->code->sites[index].flags & SITE_INDEXED) || inst_has(scan->code->insts[index], INDEXES_VGPRS));
 }
 
 static unsigned pair_need(HazardScan *scan, const HazardRule *rule, Visit visit, uint32_t consumer) {
@@ -202,7 +202,7 @@ static bool is_superseded(const HazardScan *scan, const HazardRule *rule, size_t
             (block_of[nearer.index] != block_of[consumer] && block_of[nearer.index] != block_of[visit.index]))
             continue;
         Pair pair = pair_of(scan, nearer.index, consumer);
-        if (operands_overlap(&pair.producer->operands[0], &scan->code->insts[visit.index].operands[0]) &&
+        if (operands_overlap(&pair.producer->operands[0], &scan->code->insts[visit.index]->operands[0]) &&
             rule->applies(&pair))
             return true;
     }

@@ -1,4 +1,5 @@
 // Lists a function's hazards, and compares two lists.
+#include "analysis/digest.h"
 #include "analysis/hazard_scan.h"
 
 #include <stdlib.h>
@@ -28,7 +29,7 @@ void hazard_scan_open(HazardScan *scan, Arena *arena, const Code *code, const Cf
                          .present = index_set_full(arena, code->count),
                          .block_visits = NEW(arena, BlockVisit, cfg->count)};
     for (uint32_t index = 0; index < code->count; index++)
-        set_classes(scan, index, hazard_classes(&code->target, &code->insts[index]));
+        set_classes(scan, index, inst_digest(code->insts[index])->classes);
 }
 
 static int order(uint32_t first, uint32_t second) { return (first > second) - (first < second); }
@@ -134,7 +135,7 @@ static Placed *place_all(Arena *arena, const HazardList *list, const uint32_t *s
 
 // An ALU instruction can take over the work of its neighbour, and its hazards with it.
 static bool is_landmark(const Code *code, uint32_t index) {
-    Unit unit = inst_unit(&code->insts[index]);
+    Unit unit = inst_unit(code->insts[index]);
     return (unit != UNIT_NONE && unit != UNIT_SALU && unit != UNIT_VALU) || code->sites[index].flow != FLOW_NEXT;
 }
 

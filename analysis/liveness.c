@@ -128,7 +128,7 @@ static void demand_at_exit(const Sweep *sweep, const Block *block) {
         if (!later)
             continue;
         if (liveness->is_optimistic && edge == 1 &&
-            inst_opcode(&liveness->code->insts[block->end - 1])->condition == WHEN_EXECZ)
+            inst_opcode(liveness->code->insts[block->end - 1])->condition == WHEN_EXECZ)
             later = past_skipped_arm(liveness, later, liveness->values->facts[block->end - 1].exec, sweep->spare);
         if (any)
             add_demands(liveness, liveness->demand, later);
@@ -157,7 +157,7 @@ static void sweep_block(const Sweep *sweep, uint32_t number, bool visits) {
         bool obeys_exec = (footprints[index].flags & (FOOT_READS_EXEC | FOOT_WRITES_ALL_LANES)) == FOOT_READS_EXEC;
         liveness->writable = obeys_exec ? facts[index].exec : NAME_ONES;
         if (visits && is_worth_a_visit(liveness, &footprints[index], &facts[index]) &&
-            liveness->code->insts[index].op != OP_none)
+            liveness->code->insts[index]->op != OP_none)
             sweep->visit(sweep->context, liveness, index);
         step(liveness, footprints[index], facts[index]);
     }

@@ -1,13 +1,14 @@
 #include "analysis/load.h"
 
 #include "analysis/loader.h"
-#include "decode/decode.h"
 
 #include <string.h>
 
 void loader_fault(Loader *loader, LoadFault fault, uint32_t index) {
-    if (!loader->faults[index])
-        loader->faults[index] = (uint8_t)fault;
+    if (index < loader->first_faulty) {
+        loader->first_faulty = index;
+        loader->fault = fault;
+    }
 }
 
 uint32_t loader_index_at(const Loader *loader, uint64_t offset) {
@@ -15,24 +16,36 @@ uint32_t loader_index_at(const Loader *loader, uint64_t offset) {
 }
 
 static void decode_all(Loader *loader) {
-    const Function *function = loader->function;
     Code *code = loader->code;
-    uint32_t words = function->size / 4;
-    code->insts = NEW_RAW(loader->arena, Inst, words + 1);
-    code->sites = NEW_RAW(loader->arena, Site, words + 1);
-    loader->index_of_word = NEW_RAW(loader->arena, uint32_t, words + 1);
-    memset(loader->index_of_word, 0xff, (words + 1) * sizeof(uint32_t));
+    const uint8_t *bytes = loader->function->bytes;
+    uint32_t size = loader->function->size;
+    uint32_t words = size / 4 + 1;
+    const Inst **insts = NEW_RAW(loader->arena, const Inst *, words);
+    Site *sites = NEW_RAW(loader->arena, Site, words);
+    uint32_t *index_of_word = memset(NEW_RAW(loader->arena, uint32_t, words), 0xff, words * sizeof(uint32_t));
+    uint32_t *steering = NEW_RAW(loader->arena, uint32_t, words);
+    loader->steering = steering;
     uint32_t offset = 0;
     uint32_t count = 0;
-    for (; offset < function->size; offset += code->insts[count++].size) {
-        if (decode_inst(&code->target, function->bytes + offset, function->size - offset, &code->insts[count]))
-            break;
-        code->sites[count] = (Site){.offset = offset, .target = NO_INDEX};
-        loader->index_of_word[offset / 4] = count;
+    for (unsigned step = 0; offset < size; offset += step, count++) {
+        const Inst *inst = size - offset >= 8 ? pool_recall(&code->pool->usual, bytes + offset, &step) : NULL;
+        if (!inst) {
+            if (!(inst = pool_decode(code->pool, bytes + offset, size - offset)))
+                break;
+            step = inst->size;
+        }
+        insts[count] = inst;
+        sites[count] = (Site){.offset = offset, .target = NO_INDEX};
+        index_of_word[offset / 4] = count;
+        *steering = count;
+        steering += inst_digest(inst)->marks & MARK_STEERS;
     }
+    *steering = NO_INDEX;
+    code->insts = insts;
+    code->sites = sites;
     code->count = count;
     code->size = offset;
-    loader->faults = NEW(loader->arena, uint8_t, count + 1);
+    loader->index_of_word = index_of_word;
     loader->is_join = NEW(loader->arena, bool, count + 1);
 }
 
@@ -112,10 +125,14 @@ static uint8_t *find_reached(Loader *loader) {
             reached[at.index] |= at.modes;
             if (at.index == code->count)
                 break;
+            if (at.modes == REACHED && !(inst_digest(code->insts[at.index])->marks & MARK_STEERS)) {
+                at.index++;
+                continue;
+            }
             Site *site = &code->sites[at.index];
             if (at.modes != REACHED)
                 site->flags |= SITE_INDEXED;
-            at.modes = modes_after(&code->target, &code->insts[at.index], at.modes);
+            at.modes = modes_after(&code->target, code->insts[at.index], at.modes);
             if (site->target != NO_INDEX)
                 *PUSH(loader->arena, &pending) = (Visit){site->target, at.modes};
             if (!flow_continues((Flow)site->flow))
@@ -134,15 +151,16 @@ static bool is_padding(const Inst *inst) {
 static void trim(Loader *loader, const uint8_t *reached) {
     Code *code = loader->code;
     while (code->count && !reached[code->count - 1] &&
-           (!loader->function->has_size || is_padding(&code->insts[code->count - 1])))
+           (!loader->function->has_size || is_padding(code->insts[code->count - 1])))
         code->size = code->sites[--code->count].offset;
     while (code->pc_relative_count && code->pc_relatives[code->pc_relative_count - 1].low >= code->count)
         code->pc_relative_count--;
-    for (uint32_t index = 0; index < code->count; index++) {
-        Site *site = &code->sites[index];
+    for (const uint32_t *index = loader->steering; *index < code->count; index++) {
+        Site *site = &code->sites[*index];
         if (site->target != NO_INDEX && site->target >= code->count) {
-            loader_fault(loader, LOAD_RUNS_OFF_END, index);
-            *site = (Site){site->offset, NO_INDEX, FLOW_RETURN, site->flags};
+            loader_fault(loader, LOAD_RUNS_OFF_END, *index);
+            site->target = NO_INDEX;
+            site->flow = FLOW_RETURN;
         }
     }
 }
@@ -150,7 +168,7 @@ static void trim(Loader *loader, const uint8_t *reached) {
 // Code that no known path reaches suggests that a jump to an unknown address leads there.
 static void suspect_indirect_jump(Loader *loader, const uint8_t *reached) {
     for (uint32_t index = 0; loader->indirect_jump != NO_INDEX && index < loader->code->count; index++)
-        if (!reached[index] && !is_padding(&loader->code->insts[index]))
+        if (!reached[index] && !is_padding(loader->code->insts[index]))
             loader_fault(loader, LOAD_UNRESOLVED_JUMP, loader->indirect_jump);
 }
 
@@ -159,19 +177,20 @@ static LoadResult first_fault(const Loader *loader, uint32_t unknown_offset, boo
     if (unknown_offset < loader->function->size &&
         (loader->function->has_size || loader->reaches_undecoded || runs_off))
         return (LoadResult){LOAD_UNKNOWN_WORD, unknown_offset};
-    for (uint32_t index = 0; index < code->count; index++)
-        if (loader->faults[index])
-            return (LoadResult){(LoadFault)loader->faults[index], code->sites[index].offset};
+    if (loader->first_faulty < code->count)
+        return (LoadResult){loader->fault, code->sites[loader->first_faulty].offset};
     if (runs_off)
         return (LoadResult){LOAD_RUNS_OFF_END, code->count ? code->sites[code->count - 1].offset : 0};
     return (LoadResult){LOAD_OK, 0};
 }
 
-LoadResult code_load(Arena *arena, const Target *target, const Function *function, Code *code) {
-    *code = (Code){.target = *target, .address = function->address, .is_kernel = function->kernel != NULL};
+LoadResult code_load_pooled(Arena *arena, InstPool *pool, const Function *function, Code *code) {
+    *code = (Code){
+        .target = pool->target, .pool = pool, .address = function->address, .is_kernel = function->kernel != NULL};
     if (function->size > MAX_FUNCTION_BYTES)
         return (LoadResult){LOAD_TOO_LONG, 0};
-    Loader loader = {.arena = arena, .function = function, .code = code, .indirect_jump = NO_INDEX};
+    Loader loader = {
+        .arena = arena, .function = function, .code = code, .first_faulty = NO_INDEX, .indirect_jump = NO_INDEX};
     decode_all(&loader);
     uint32_t decoded_count = code->count;
     uint32_t decoded_size = code->size;
@@ -183,6 +202,10 @@ LoadResult code_load(Arena *arena, const Target *target, const Function *functio
     suspect_indirect_jump(&loader, reached);
     loader_check_references(&loader);
     return first_fault(&loader, decoded_size, reached[decoded_count]);
+}
+
+LoadResult code_load(Arena *arena, const Target *target, const Function *function, Code *code) {
+    return code_load_pooled(arena, pool_open(arena, target, function->size), function, code);
 }
 
 const char *load_fault_text(LoadFault fault) {

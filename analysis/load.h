@@ -2,9 +2,8 @@
 #ifndef ANALYSIS_LOAD_H
 #define ANALYSIS_LOAD_H
 
-#include "base/arena.h"
+#include "analysis/pool.h"
 #include "elf/function.h"
-#include "isa/code.h"
 
 typedef enum LoadFault {
     LOAD_OK,
@@ -27,6 +26,9 @@ typedef struct LoadResult {
 // After a fault `code` is still fit to be shown and audited, but not to be changed: it holds the instructions before
 // the first unknown word, and a jump that could not be resolved is a FLOW_RETURN.
 LoadResult code_load(Arena *arena, const Target *target, const Function *function, Code *code);
+
+// The same for the pool's target, with instructions that are shared with other functions.
+LoadResult code_load_pooled(Arena *arena, InstPool *pool, const Function *function, Code *code);
 
 const char *load_fault_text(LoadFault fault);
 

@@ -9,9 +9,11 @@ typedef struct Loader {
     Arena *arena;
     const Function *function;
     Code *code;
-    uint32_t *index_of_word; // NO_INDEX inside an instruction
-    uint8_t *faults;         // a LoadFault for each instruction; those that turn out to be trailing data do not count
-    bool *is_join;           // something other than the instruction before leads here
+    uint32_t *index_of_word;  // NO_INDEX inside an instruction
+    const uint32_t *steering; // the instructions with MARK_STEERS, and then NO_INDEX
+    uint32_t first_faulty;    // or NO_INDEX; it does not count if it turns out to be trailing data
+    LoadFault fault;
+    bool *is_join; // something other than the instruction before leads here
     bool reaches_undecoded;
     uint32_t indirect_jump; // an s_setpc that is taken for a tail call though its address is unknown, or NO_INDEX
     LIST(PcRelative) references;

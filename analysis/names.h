@@ -2,8 +2,8 @@
 #ifndef ANALYSIS_NAMES_H
 #define ANALYSIS_NAMES_H
 
+#include "analysis/digest.h"
 #include "base/arena.h"
-#include "isa/opcode.h"
 
 // Names are handed out in rising order. The name of a 64-bit mask is that of its low half; the next is its high half.
 typedef uint32_t Name;
@@ -38,13 +38,6 @@ typedef struct Names {
     Computed *buckets;
     uint32_t bucket_count, buckets_used;
 } Names;
-
-// A computation is known by a 64-bit fingerprint of its operation and inputs. The passes rely on two not colliding;
-// the checker does not.
-static inline uint64_t fingerprint(uint64_t so_far, uint64_t part) {
-    uint64_t mixed = (so_far ^ part) * UINT64_C(0x9e3779b97f4a7c15);
-    return (mixed ^ mixed >> 29) + UINT64_C(0x632be59bd9b4e019);
-}
 
 void names_open(Names *names, Arena *arena, unsigned wave_size, uint32_t expected);
 

@@ -10,7 +10,7 @@ typedef struct Census {
 } Census;
 
 static void add_writes(const Code *code, uint32_t index, RegSet *written) {
-    const Inst *inst = &code->insts[index];
+    const Inst *inst = code->insts[index];
     if (code->sites[index].flow == FLOW_CALL || (code->sites[index].flags & SITE_INDEXED) ||
         inst_has(inst, INDEXES_VGPRS))
         regset_add_range(written, 0, REG_COUNT);

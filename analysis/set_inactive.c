@@ -24,7 +24,7 @@ static bool is_exec_inversion(const Code *code, const Inst *inst) {
 static uint32_t find_close(const Code *code, uint32_t open, uint32_t end) {
     bool moves = false;
     for (uint32_t index = open + 1; index < end && code->sites[index].flow == FLOW_NEXT; index++) {
-        const Inst *inst = &code->insts[index];
+        const Inst *inst = code->insts[index];
         if (is_exec_inversion(code, inst))
             return moves ? index : NO_INDEX;
         moves |= inst_is_vector_move(inst);
@@ -65,7 +65,7 @@ static bool take_next(Tracer *tracer, uint32_t *index) {
 
 static bool sets_scc(const Tracer *tracer, uint32_t index) {
     return tracer->code->sites[index].flow == FLOW_CALL ||
-           inst_accesses(&tracer->code->insts[index], ACCESS_WRITE, REG_SCC, 1);
+           inst_accesses(tracer->code->insts[index], ACCESS_WRITE, REG_SCC, 1);
 }
 
 // Leaves in `found` the instructions that read the SCC that stands after `start`.
@@ -73,7 +73,7 @@ static void find_readers(Tracer *tracer, uint32_t start, bool through_idioms) {
     start_search(tracer);
     queue_successors(tracer, start);
     for (uint32_t index = 0; take_next(tracer, &index);) {
-        if (inst_accesses(&tracer->code->insts[index], ACCESS_READ, REG_SCC, 1))
+        if (inst_accesses(tracer->code->insts[index], ACCESS_READ, REG_SCC, 1))
             *PUSH(tracer->arena, &tracer->found) = index;
         if (!sets_scc(tracer, index) || (through_idioms && tracer->in_idiom[index]))
             queue_successors(tracer, index);
@@ -110,7 +110,7 @@ static bool takes_carry(const Inst *inst) {
 }
 
 static bool is_plainly_meant(Tracer *tracer, uint32_t producer, bool read_as_carry) {
-    const Inst *inst = &tracer->code->insts[producer];
+    const Inst *inst = tracer->code->insts[producer];
     if (inst_unit(inst) != UNIT_SALU || tracer->code->sites[producer].flow != FLOW_NEXT)
         return false;
     if (takes_carry(inst) || inst_meaning(inst) == MEANS_ADD || inst_meaning(inst) == MEANS_SUB)
@@ -129,7 +129,7 @@ static void judge(Tracer *tracer, SetInactive *idiom) {
     idiom->reader = tracer->found.items[0];
     bool read_as_carry = true;
     for (size_t each = 0; each < tracer->found.count; each++)
-        read_as_carry &= takes_carry(&tracer->code->insts[tracer->found.items[each]]);
+        read_as_carry &= takes_carry(tracer->code->insts[tracer->found.items[each]]);
     tracer->budget = SEARCH_BUDGET;
     bool lost = find_producers(tracer, idiom->open);
     size_t count = tracer->found.count;
@@ -151,7 +151,7 @@ static void judge(Tracer *tracer, SetInactive *idiom) {
 SetInactiveList set_inactive_find(Arena *arena, const Code *code, const Cfg *cfg) {
     SetInactiveList idioms = {0};
     for (uint32_t index = 0; index < code->count; index++) {
-        if (!is_exec_inversion(code, &code->insts[index]))
+        if (!is_exec_inversion(code, code->insts[index]))
             continue;
         const Block *block = &cfg->blocks[cfg->block_of[index]];
         uint32_t close = block->rank == NO_INDEX ? NO_INDEX : find_close(code, index, block->end);

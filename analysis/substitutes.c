@@ -16,7 +16,7 @@ static unsigned find_origin(const Evaluator *evaluator, const Operand *operand, 
         uint32_t writer = cells[word].writer;
         if (writer == NO_INDEX || evaluator->values->facts[writer].origin == NO_REGISTER)
             continue;
-        const Operand *written = &evaluator->code->insts[writer].operands[0];
+        const Operand *written = &evaluator->code->insts[writer]->operands[0];
         if (operand_overlaps(written, operand->reg + word, 1))
             other = evaluator->values->facts[writer].origin + operand->reg - (unsigned)written->reg;
     }
@@ -43,7 +43,7 @@ static void defer(Evaluator *evaluator, const Cell *cells, unsigned count) {
 }
 
 static void find_for_operand(Evaluator *evaluator, uint32_t index, const Operand *operand, unsigned first_word) {
-    const Inst *inst = &evaluator->code->insts[index];
+    const Inst *inst = evaluator->code->insts[index];
     const Cell *cells = evaluator_cell(evaluator, operand->reg);
     Substitute found = {
         .user = index, .reg = operand->reg, .other = NO_REGISTER, .count = operand->count, .is_deferred = true};
@@ -75,7 +75,7 @@ static void find_for_operand(Evaluator *evaluator, uint32_t index, const Operand
 }
 
 void evaluator_find_substitutes(Evaluator *evaluator, uint32_t index) {
-    const Inst *inst = &evaluator->code->insts[index];
+    const Inst *inst = evaluator->code->insts[index];
     unsigned first_word = 0;
     for (const Operand *operand = inst->operands; operand < inst_source(inst, inst->source_count); operand++) {
         if (!operand_reads(operand))

@@ -38,9 +38,9 @@ static void summarize_block(const Code *code, const Footprints *footprints, cons
         loop->flags |= footprint->flags;
         for (unsigned word = 0; word < footprint->write_count; word++)
             regset_add(&loop->written, writes[word]);
-        if (!(footprint->flags & FOOT_UNDERSTOOD) || inst_meaning(&code->insts[index]) != MEANS_OR)
+        if (!(footprint->flags & FOOT_UNDERSTOOD) || inst_meaning(code->insts[index]) != MEANS_OR)
             continue;
-        const Operand *dest = code->insts[index].operands;
+        const Operand *dest = code->insts[index]->operands;
         if (operand_writes(dest) && reg_is_plain_scalar(dest->reg) && dest->count == code->target.wave_size / 32)
             regset_add(&loop->collects, dest->reg);
     }

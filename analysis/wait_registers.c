@@ -133,10 +133,10 @@ static void report_conflicts(Tracker *tracker, uint32_t index) {
     const Pending *newest[COUNTER_COUNT] = {0};
     for (const Pending *each = tracker->now.items; each < tracker->now.items + tracker->now.count; each++)
         if ((!newest[each->counter] || covering_count(each) < covering_count(newest[each->counter])) &&
-            conflicts(tracker, each, &tracker->code->insts[index]))
+            conflicts(tracker, each, tracker->code->insts[index]))
             newest[each->counter] = each;
     // Vector memory translates its addresses in order, which compilers take for a wait.
-    bool waits_by_itself = newest[COUNTER_TRANSLATE] && is_vector_memory(&tracker->code->insts[index]);
+    bool waits_by_itself = newest[COUNTER_TRANSLATE] && is_vector_memory(tracker->code->insts[index]);
     for (unsigned counter = 0; counter < COUNTER_COUNT; counter++) {
         if (!newest[counter] || (counter == COUNTER_TRANSLATE && waits_by_itself))
             continue;
@@ -163,7 +163,7 @@ static bool is_held(const Inst *inst, unsigned index, Holds holds) {
 }
 
 static void issue(Tracker *tracker, uint32_t index, const Event *event) {
-    const Inst *inst = &tracker->code->insts[index];
+    const Inst *inst = tracker->code->insts[index];
     unsigned capacity = counter_capacity(tracker->target, event->counter);
     bool is_full = false, is_flat_lds = inst_unit(inst) == UNIT_FLAT && event->counter == COUNTER_LDS;
     for (Pending *each = tracker->now.items; each < tracker->now.items + tracker->now.count; each++) {
@@ -198,7 +198,7 @@ static void retire_translations(Tracker *tracker, const Inst *inst, const WaitCo
     for (size_t index = 0; index < tracker->now.count; index++) {
         const Pending *each = &tracker->now.items[index];
         bool loaded = each->counter == COUNTER_TRANSLATE && counts->of[COUNTER_LOAD] <= each->age &&
-                      tracker->code->insts[each->producer].dest_count;
+                      tracker->code->insts[each->producer]->dest_count;
         if (each->counter != COUNTER_TRANSLATE || !(each->queue == QUEUE_NONE ? scalar : vector || loaded))
             tracker->now.items[kept++] = *each;
         else
@@ -209,7 +209,7 @@ static void retire_translations(Tracker *tracker, const Inst *inst, const WaitCo
 }
 
 static void step(Tracker *tracker, uint32_t index) {
-    const Inst *inst = &tracker->code->insts[index];
+    const Inst *inst = tracker->code->insts[index];
     bool counts = inst_may_count(inst), waits = counts && inst_may_wait(inst);
     if (tracker->now.count) {
         bool is_credited = waits && (tracker->scope == HAZARDS_CERTAIN || wait_is_exact(tracker->target, inst));

@@ -44,7 +44,7 @@ static Stretch *open_stretch(Arena *arena, Stretches *stretches) {
 static void add_stretches(Arena *arena, const Code *code, const Block *block, Stretches *stretches) {
     Stretch *stretch = open_stretch(arena, stretches);
     for (uint32_t index = block->first; index < block->end; index++) {
-        const Inst *inst = &code->insts[index];
+        const Inst *inst = code->insts[index];
         if (!inst_may_count(inst))
             continue;
         if (inst_may_wait(inst)) {
@@ -136,7 +136,7 @@ bool *waits_find_idle(Arena *arena, const Code *code, const Cfg *cfg) {
     for (size_t index = 0; index < stretches.count; index++) {
         const Stretch *stretch = &stretches.items[index];
         if (stretch->is_exact && wait_counts_weaker(wait_counts_any(), stretch->needed) == COUNTER_COUNT)
-            idle[stretch->wait] = inst_meaning(&code->insts[stretch->wait]) == MEANS_WAIT;
+            idle[stretch->wait] = inst_meaning(code->insts[stretch->wait]) == MEANS_WAIT;
     }
     arena_release(arena, mark);
     return idle;

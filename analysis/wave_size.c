@@ -2,6 +2,7 @@
 
 #include "analysis/load.h"
 #include "decode/decode.h"
+#include "elf/bytes.h"
 #include "isa/build.h"
 
 // Sets of wave sizes are sums of 32 and 64.
@@ -36,18 +37,6 @@ static WaveSize judge_code(const Target *target, const Function *function) {
     return (WaveSize){votes_for_wide > 0 ? 64 : 32, false};
 }
 
-static size_t function_at(const Function *functions, size_t count, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (functions[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < count && functions[low].address == address ? low : count;
-}
-
 typedef struct Reach {
     const Function *functions;
     size_t count;
@@ -57,8 +46,8 @@ typedef struct Reach {
 } Reach;
 
 static void reach_address(Reach *reach, uint64_t address, unsigned lanes) {
-    size_t index = function_at(reach->functions, reach->count, address);
-    if (index < reach->count && !(reach->sizes[index] & lanes)) {
+    size_t index = COUNT_BELOW(reach->functions, reach->count, address, address);
+    if (index < reach->count && reach->functions[index].address == address && !(reach->sizes[index] & lanes)) {
         reach->sizes[index] |= (uint8_t)lanes;
         reach->pending[reach->pending_count++] = index;
     }

@@ -34,7 +34,7 @@ static FindingPlace place_of(Checker *checker, uint32_t index) {
     if (index == NO_INDEX)
         return (FindingPlace){0};
     char text[MAX_INST_TEXT];
-    print_banked_inst(&checker->code.target, &checker->code.insts[index], NULL, banks_at(checker, index), text);
+    print_banked_inst(&checker->code.target, checker->code.insts[index], NULL, banks_at(checker, index), text);
     return (FindingPlace){checker->code.sites[index].offset, arena_format(checker->arena, "%s", text)};
 }
 
@@ -131,7 +131,7 @@ static void check_hazards(Checker *checker, const Code *code) {
 }
 
 static const char *wait_message(const Code *code, const Hazard *access) {
-    const Inst *operation = &code->insts[access->producer], *user = &code->insts[access->place];
+    const Inst *operation = code->insts[access->producer], *user = code->insts[access->place];
     const char *message = "overwrites a register that a memory instruction may not have read yet";
     for (unsigned index = 0; index < operation->operand_count; index++) {
         if (!operand_writes(&operation->operands[index]))
@@ -199,7 +199,7 @@ static void check_set_inactive(Checker *checker) {
 
 static void check_operands(Checker *checker) {
     for (uint32_t index = 0; index < checker->code.count; index++) {
-        const char *reason = inst_illegality(&checker->code.target, &checker->code.insts[index]);
+        const char *reason = inst_illegality(&checker->code.target, checker->code.insts[index]);
         if (reason && is_reached(checker, index))
             add(checker, (Finding){FINDING_OPERAND, "illegal-operand", .message = reason}, index, NO_INDEX);
     }
@@ -214,7 +214,7 @@ typedef struct Usage {
 static Usage usage_of(const Checker *checker, unsigned first, unsigned end) {
     Usage usage = {0};
     for (uint32_t index = 0; index < checker->code.count; index++) {
-        const Inst *inst = &checker->code.insts[index];
+        const Inst *inst = checker->code.insts[index];
         unsigned banks = banks_at(checker, index);
         for (unsigned each = 0; each < inst->operand_count; each++) {
             const Operand *operand = &inst->operands[each];
@@ -256,7 +256,7 @@ static void check_shift_amounts(Checker *checker, const Kernel *kernel) {
     if (!hazard_rule_holds(rule, &checker->code.target, HAZARDS_POSSIBLE))
         return;
     for (uint32_t index = 0; index < checker->code.count; index++) {
-        const Inst *inst = &checker->code.insts[index];
+        const Inst *inst = checker->code.insts[index];
         if (inst->source_count && operand_overlaps(inst_source(inst, 0), REG_V0 + kernel->vector_registers - 1, 1) &&
             (hazard_classes(&checker->code.target, inst) & rule->consumer) && is_reached(checker, index))
             add(checker, (Finding){FINDING_HAZARD, rule->name, rule->what, .fix = hazard_fix(checker->arena, rule, 0)},

@@ -1,6 +1,7 @@
 #include "audit/check_banks.h"
 
 #include "analysis/hazard_classes.h"
+#include "analysis/pool.h"
 #include "isa/settings.h"
 
 enum { UNKNOWN_BANKS = 256, NOT_REACHED };
@@ -30,7 +31,7 @@ Banks banks_find(Arena *arena, const Code *code, const Cfg *cfg) {
                 banks.at = NEW(arena, uint8_t, code->count);
             if (now)
                 banks.at[index] = (uint8_t)now;
-            now = banks_after(&code->target, &code->insts[index], now);
+            now = banks_after(&code->target, code->insts[index], now);
             if (now == UNKNOWN_BANKS)
                 return (Banks){.unknown = index};
         }
@@ -46,18 +47,21 @@ Banks banks_find(Arena *arena, const Code *code, const Cfg *cfg) {
 
 Code banks_view(Arena *arena, const Code *code, const Banks *banks, unsigned view) {
     Code copy = *code;
-    copy.insts = arena_copy(arena, code->insts, code->count, sizeof(Inst));
+    copy.pool = pool_open(arena, &code->target, 0);
+    copy.insts = NEW_RAW(arena, const Inst *, code->count);
     for (uint32_t index = 0; index < code->count; index++) {
-        for (unsigned each = 0; each < code->insts[index].operand_count; each++) {
-            Operand *operand = &copy.insts[index].operands[each];
+        Inst inst = *code->insts[index];
+        for (unsigned each = 0; each < inst.operand_count; each++) {
+            Operand *operand = &inst.operands[each];
             if (operand->kind != OPERAND_REGISTER || !reg_is_vector(operand->reg))
                 continue;
-            unsigned bank = operand_bank(&code->target, &code->insts[index], each, banks->at[index]);
+            unsigned bank = operand_bank(&code->target, code->insts[index], each, banks->at[index]);
             if (bank / 2 == view)
                 operand->reg = (uint16_t)(operand->reg + bank % 2 * (REG_A0 - REG_V0));
             else
                 operand->kind = OPERAND_NONE;
         }
+        copy.insts[index] = pool_add(copy.pool, &inst);
     }
     return copy;
 }

@@ -40,7 +40,7 @@ static void add_block(const Drawing *drawing, uint32_t number) {
                 block->is_entry ? "penwidth=2, " : "", block->rank == NO_INDEX ? "style=dashed, " : "", number,
                 code->address + code->sites[block->first].offset, block->rank == NO_INDEX ? ", unreachable" : "");
     for (uint32_t index = block->first; index < block->end; index++) {
-        const Inst *inst = &code->insts[index];
+        const Inst *inst = code->insts[index];
         uint32_t target = code->sites[index].target;
         bool has_label = target != NO_INDEX && inst_meaning(inst) == MEANS_BRANCH;
         char label[16];

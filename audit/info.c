@@ -37,14 +37,14 @@ static const GcnrCount *find_mix(Arena *keep, const Code *code) {
     for (size_t each = 0; each < CLASS_COUNT; each++)
         mix[each] = (GcnrCount){each + 1 < CLASS_COUNT ? &mix[each + 1] : NULL, names[each], 0};
     for (uint32_t index = 0; index < code->count; index++)
-        mix[class_of(&code->insts[index], &code->sites[index])].count++;
+        mix[class_of(code->insts[index], &code->sites[index])].count++;
     return mix;
 }
 
 // A callee and an indexed access both use registers that the kernel does not name.
 static bool names_all_its_registers(const Code *code) {
     for (uint32_t index = 0; index < code->count; index++) {
-        const Inst *inst = &code->insts[index];
+        const Inst *inst = code->insts[index];
         const Site *site = &code->sites[index];
         bool leaves = site->flow == FLOW_CALL || site->flow == FLOW_RETURN;
         if ((leaves && inst_meaning(inst) != MEANS_TRAP) || (site->flags & SITE_INDEXED) ||

@@ -28,7 +28,7 @@ static LinkList find_links(Arena *arena, const Function *function, const Code *c
         const uint32_t halves[] = {each->low, each->high};
         for (size_t half = 0; half < COUNT_OF(halves) && halves[half] != NO_INDEX; half++) {
             if (bases && (code->sites[halves[half]].flags & SITE_RELOCATED))
-                bases[halves[half]] = code->sites[each->base].offset + code->insts[each->base].size;
+                bases[halves[half]] = code->sites[each->base].offset + code->insts[each->base]->size;
             else
                 *PUSH(arena, &links) = (Link){halves[half], each->target, each->address, NULL, 0};
         }
@@ -37,7 +37,7 @@ static LinkList find_links(Arena *arena, const Function *function, const Code *c
         const Relocation *relocation = &function->relocations[number];
         if (relocation->offset >= code->size)
             break;
-        while (code->sites[index].offset + code->insts[index].size <= relocation->offset)
+        while (code->sites[index].offset + code->insts[index]->size <= relocation->offset)
             index++;
         int64_t lead = relocation->pc_relative && bases[index] ? (int64_t)relocation->offset - bases[index] : 0;
         *PUSH(arena, &links) =
@@ -81,7 +81,7 @@ static uint32_t *add_instructions(Arena *arena, Outline *outline, LinkList links
     outline->lines.items = NEW_RAW(arena, Line, outline->lines.capacity);
     for (uint32_t index = 0; index < code->count; index++) {
         const Site *site = &code->sites[index];
-        const Inst *inst = &code->insts[index];
+        const Inst *inst = code->insts[index];
         bool is_entry = index && (site->flags & SITE_ENTRY);
         if (has_label[index] || is_entry)
             outline->lines.items[outline->lines.count++] =

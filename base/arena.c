@@ -48,6 +48,7 @@ Arena *arena_twin(Arena *arena) {
     if (!arena->twin && !(arena->twin = calloc(1, sizeof(Arena))))
         longjmp(*arena->on_exhausted, 1);
     arena_release(arena->twin, (ArenaMark){0});
+    arena->twin->on_exhausted = arena->on_exhausted;
     return arena->twin;
 }
 

@@ -30,7 +30,8 @@ bool arena_run(Arena *arena, bool (*work)(void *context, Error *error), void *co
 bool arena_run_both(Arena *first, Arena *second, bool (*work)(void *context, Error *error), void *context,
                     Error *error);
 
-// An empty second arena, for allocations with another lifetime. It is reused by the next call and freed with `arena`.
+// An empty second arena, for allocations with another lifetime. It is inside the same arena_run, is reused by the next
+// call and is freed with `arena`.
 Arena *arena_twin(Arena *arena);
 
 __attribute__((returns_nonnull)) void *arena_raw(Arena *arena, size_t count, size_t size);

@@ -15,4 +15,9 @@ typedef enum DecodeStatus {
 // inst_illegality. Operands past `operand_count` mean nothing.
 DecodeStatus decode_inst(const Target *target, const uint8_t *bytes, size_t available, Inst *inst);
 
+// A quick guess from an instruction's first word, which is right for nearly all of 4 or 8 bytes on every target.
+static inline unsigned decode_likely_size(uint32_t word) {
+    return word >> 30 == 3 || (word & 0x1ff) == CODE_LITERAL ? 8 : 4;
+}
+
 #endif

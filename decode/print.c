@@ -72,8 +72,7 @@ char *put_registers(char *at, unsigned reg, unsigned count) {
     return put_range(at + 1, reg % 256, count);
 }
 
-size_t print_registers(const Target *target, unsigned reg, unsigned count, char text[MAX_INST_TEXT]) {
-    (void)target;
+size_t print_registers(unsigned reg, unsigned count, char text[MAX_INST_TEXT]) {
     char *end = put_registers(text, reg, count);
     *end = '\0';
     return (size_t)(end - text);

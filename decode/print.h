@@ -14,6 +14,6 @@ size_t print_banked_inst(const Target *target, const Inst *inst, const char *lab
                          char text[MAX_INST_TEXT]);
 
 // "s4", "v[2:3]", "vcc_lo", "scc".
-size_t print_registers(const Target *target, unsigned reg, unsigned count, char text[MAX_INST_TEXT]);
+size_t print_registers(unsigned reg, unsigned count, char text[MAX_INST_TEXT]);
 
 #endif

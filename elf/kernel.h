@@ -5,6 +5,9 @@
 #include "base/arena.h"
 #include "elf/function.h"
 
+// Before gfx10, VCC, FLAT_SCRATCH and XNACK_MASK may take this many at the top of a kernel's SGPRs.
+enum { RESERVED_SGPRS = 6 };
+
 typedef struct CodeObject CodeObject;
 
 enum { KERNEL_DESCRIPTOR_BYTES = 64, KERNEL_V2_HEADER_BYTES = 256, KERNEL_PRELOAD_ENTRY = 256 };

@@ -31,11 +31,11 @@ bool is_padding_word(const Target *target, const uint8_t *bytes) {
 }
 
 static bool is_short_branch(const Code *code, uint32_t index) {
-    return code->sites[index].target != NO_INDEX && inst_meaning(&code->insts[index]) == MEANS_BRANCH;
+    return code->sites[index].target != NO_INDEX && inst_meaning(code->insts[index]) == MEANS_BRANCH;
 }
 
 static int64_t branch_words(const Code *code, const uint32_t *offsets, uint32_t index) {
-    return ((int64_t)offsets[code->sites[index].target] - offsets[index] - code->insts[index].size) / 4;
+    return ((int64_t)offsets[code->sites[index].target] - offsets[index] - code->insts[index]->size) / 4;
 }
 
 Layout layout_place(Arena *arena, const Code *code, const Alignment *alignments, size_t alignment_count) {
@@ -51,13 +51,13 @@ Layout layout_place(Arena *arena, const Code *code, const Alignment *alignments,
                 gap = (uint32_t)(-(code->address + offset) % alignments[next++].bytes);
             layout.offsets[index] = offset + gap;
             layout.added_nops += gap / 4 + nops_after[index];
-            offset += gap + code->insts[index].size + 4U * nops_after[index];
+            offset += gap + code->insts[index]->size + 4U * nops_after[index];
         }
         layout.offsets[code->count] = offset;
         settled = true;
         for (uint32_t index = 0; index < code->count && code->target.family == GFX10_1; index++) {
             if (is_short_branch(code, index) && branch_words(code, layout.offsets, index) == FORBIDDEN_BRANCH_WORDS &&
-                code->insts[index].immediate != FORBIDDEN_BRANCH_WORDS) {
+                code->insts[index]->immediate != FORBIDDEN_BRANCH_WORDS) {
                 nops_after[index]++;
                 settled = false;
             }
@@ -98,9 +98,9 @@ static bool set_constant(const Target *target, Inst *inst, uint64_t bits) {
 
 static bool encode_reference(const Code *code, const uint32_t *offsets, const PcRelative *reference, uint8_t *bytes) {
     uint64_t reached = reference->target == NO_INDEX ? reference->address : code->address + offsets[reference->target];
-    uint64_t distance = reached - (code->address + offsets[reference->base] + code->insts[reference->base].size);
+    uint64_t distance = reached - (code->address + offsets[reference->base] + code->insts[reference->base]->size);
     distance = reference->subtracts ? -distance : distance;
-    Inst low = code->insts[reference->low];
+    Inst low = *code->insts[reference->low];
     bool fits = true;
     if (inst_has(&low, HOLDS_CODE_OFFSET)) {
         low.immediate = (int32_t)distance;
@@ -109,7 +109,7 @@ static bool encode_reference(const Code *code, const uint32_t *offsets, const Pc
     } else if (reference->high == NO_INDEX) {
         fits = set_constant(&code->target, &low, distance);
     } else {
-        Inst high = code->insts[reference->high];
+        Inst high = *code->insts[reference->high];
         fits =
             set_constant(&code->target, &low, (uint32_t)distance) && set_constant(&code->target, &high, distance >> 32);
         encode_inst(&code->target, &high, bytes + offsets[reference->high]);
@@ -123,13 +123,32 @@ static void fill(uint8_t *bytes, uint32_t from, uint32_t to, uint32_t word) {
         memcpy(bytes + from, &word, sizeof word);
 }
 
-static bool encode_all(const Code *code, const uint32_t *offsets, uint8_t *bytes) {
+// Copies the instructions from `first` on that are as they were and stay together. Returns the index after them.
+static uint32_t copy_unchanged(const Code *code, const uint32_t *offsets, const uint8_t *old, uint32_t first,
+                               uint8_t *bytes) {
+    const Site *sites = code->sites;
+    uint32_t moved = offsets[first] - sites[first].offset;
+    uint32_t end = first;
+    while (end < code->count && !sites[end].is_edited && sites[end].target == NO_INDEX &&
+           offsets[end] - sites[end].offset == moved)
+        end++;
+    if (end > first)
+        memcpy(bytes + offsets[first], old + sites[first].offset,
+               sites[end - 1].offset + code->insts[end - 1]->size - sites[first].offset);
+    return end;
+}
+
+// `old` has the bytes that the code was decoded from, or is NULL.
+static bool encode_all(const Code *code, const uint32_t *offsets, const uint8_t *old, uint8_t *bytes) {
     bool fits = true;
     uint32_t nop = nop_word(&code->target);
     fill(bytes, 0, offsets[0], nop);
     for (uint32_t index = 0; index < code->count; index++) {
-        const Inst *inst = &code->insts[index];
-        if (is_short_branch(code, index)) {
+        uint32_t copied = old ? copy_unchanged(code, offsets, old, index, bytes) : index;
+        const Inst *inst = code->insts[index];
+        if (copied > index) {
+            inst = code->insts[index = copied - 1];
+        } else if (is_short_branch(code, index)) {
             Inst branch = *inst;
             fits &= set_branch_words(&branch, branch_words(code, offsets, index));
             encode_inst(&code->target, &branch, bytes + offsets[index]);
@@ -162,13 +181,13 @@ static void map_words(Arena *arena, const Code *code, const Function *function, 
             continue;
         for (uint32_t offset = old; offset < end; offset += 4)
             map[offset / 4] =
-                offset - old < code->insts[index].size || offset == old ? offsets[index] + offset - old : map[end / 4];
+                offset - old < code->insts[index]->size || offset == old ? offsets[index] + offset - old : map[end / 4];
         end = old;
     }
     patch->new_offsets = map;
 }
 
-bool layout_encode(Arena *arena, const Code *code, const Function *function, const Layout *layout,
+bool layout_encode(Arena *arena, const Code *code, const Function *function, const Layout *layout, bool encodes_all,
                    FunctionPatch *patch) {
     uint32_t size = layout->offsets[code->count];
     *patch = (FunctionPatch){.byte_count = size > code->size ? size : code->size};
@@ -180,5 +199,5 @@ bool layout_encode(Arena *arena, const Code *code, const Function *function, con
     for (uint32_t each = 0; each < function->relocation_count && relocations[each].offset < code->size; each++)
         relocations[each].offset = patch->new_offsets[relocations[each].offset / 4];
     patch->relocations = relocations;
-    return encode_all(code, layout->offsets, bytes);
+    return encode_all(code, layout->offsets, encodes_all ? NULL : function->bytes, bytes);
 }

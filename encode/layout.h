@@ -24,7 +24,8 @@ Layout layout_place(Arena *arena, const Code *code, const Alignment *alignments,
 uint32_t layout_limit(const Code *code, const Function *function, bool ends_section);
 
 // Fills in all of `patch` but `stale`. False if a branch or an address no longer fits its field.
-bool layout_encode(Arena *arena, const Code *code, const Function *function, const Layout *layout,
+// Without `encodes_all`, an instruction that was not edited keeps its bytes.
+bool layout_encode(Arena *arena, const Code *code, const Function *function, const Layout *layout, bool encodes_all,
                    FunctionPatch *patch);
 
 bool is_padding_word(const Target *target, const uint8_t *bytes);

@@ -32,6 +32,7 @@ typedef struct Site {
     uint32_t target; // the index of the instruction that a jump or branch reaches, or NO_INDEX
     uint8_t flow;    // Flow
     uint8_t flags;   // SiteFlag bits
+    bool is_edited;  // the instruction is no longer the one at `offset`
 } Site;
 
 // An address computed from the program counter: s_getpc and the additions after it, or a single instruction (s_call,
@@ -45,13 +46,16 @@ typedef struct PcRelative {
     bool subtracts;   // the distance is held negated, as in LLVM's older backward long branches
 } PcRelative;
 
+typedef struct InstPool InstPool;
+
 typedef struct Code {
     Target target;
+    InstPool *pool; // has all of `insts`
     uint64_t address;
     bool is_kernel;
     uint32_t count; // without trailing padding
     uint32_t size;  // bytes that these instructions were decoded from
-    Inst *insts;
+    const Inst **insts;
     Site *sites;
     PcRelative *pc_relatives; // in order of `base`
     uint32_t pc_relative_count;

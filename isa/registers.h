@@ -3,7 +3,9 @@
 #define ISA_REGISTERS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
     REG_S0 = 0,
@@ -69,6 +71,28 @@ static inline unsigned regset_next(const RegSet *set, unsigned from) {
             return from + (unsigned)__builtin_ctzll(rest);
     }
     return REG_COUNT;
+}
+
+// A set that is quicker to add to.
+typedef struct RegTally {
+    bool has[REG_COUNT];
+} RegTally;
+
+static inline void reg_tally_add(RegTally *tally, const uint16_t *registers, size_t count) {
+    for (size_t each = 0; each < count; each++)
+        tally->has[registers[each]] = true;
+}
+
+static inline RegSet reg_tally_set(const RegTally *tally) {
+    RegSet set = {0};
+    for (unsigned reg = 0; reg < REG_COUNT; reg += 8) {
+        uint64_t bytes = 0;
+        memcpy(&bytes, &tally->has[reg], sizeof bytes);
+        // The product has each byte's low bit in its top byte.
+        if (bytes)
+            set.words[reg / 64] |= bytes * UINT64_C(0x0102040810204080) >> 56 << reg % 64;
+    }
+    return set;
 }
 
 #endif

@@ -5,8 +5,8 @@ enum { CACHE_LINE = 64, LARGEST_CACHED_LOOP = 3 * CACHE_LINE, SMALLEST_ALIGNMENT
 
 static uint32_t padding_before(const Code *code, uint32_t index) {
     uint32_t count = 0;
-    while (count < index && inst_meaning(&code->insts[index - count - 1]) == MEANS_NOP &&
-           !code->insts[index - count - 1].immediate)
+    while (count < index && inst_meaning(code->insts[index - count - 1]) == MEANS_NOP &&
+           !code->insts[index - count - 1]->immediate)
         count++;
     return count;
 }
@@ -15,7 +15,7 @@ static uint32_t loop_bytes(const Editor *editor, const Block *header) {
     uint32_t bytes = 0;
     for (uint32_t rank = header->rank; rank < header->loop_end && bytes <= LARGEST_CACHED_LOOP; rank++) {
         const Block *block = &editor->cfg.blocks[editor->cfg.order[rank]];
-        bytes += editor->code->sites[block->end - 1].offset + editor->code->insts[block->end - 1].size -
+        bytes += editor->code->sites[block->end - 1].offset + editor->code->insts[block->end - 1]->size -
                  editor->code->sites[block->first].offset;
     }
     return bytes;
@@ -31,7 +31,7 @@ static uint32_t intended_alignment(const Editor *editor, const Block *block) {
         return 0;
     if (largest >= CACHE_LINE && code->target.family >= GFX10_1) {
         uint32_t size = block->is_header ? loop_bytes(editor, block) : 0;
-        bool is_hinted = inst_meaning(&code->insts[block->first - 1]) == MEANS_PREFETCH_HINT;
+        bool is_hinted = inst_meaning(code->insts[block->first - 1]) == MEANS_PREFETCH_HINT;
         if (padding < CACHE_LINE && (padding || is_hinted || (size > CACHE_LINE && size <= LARGEST_CACHED_LOOP)))
             return CACHE_LINE;
     }
@@ -58,7 +58,7 @@ void alignments_trim(Editor *editor, const Alignments *alignments) {
     uint32_t index = 0;
     for (const Alignment *each = alignments->items; each < alignments->items + alignments->count; each++) {
         while (index < each->index)
-            address += code->insts[index++].size;
+            address += code->insts[index++]->size;
         uint32_t excess = (uint32_t)(address % each->bytes);
         if (excess > 4 * padding_before(code, index)) {
             address += each->bytes - excess;

@@ -5,13 +5,13 @@ enum { MAX_HOPS = 16 };
 
 static bool is_short_jump(const Code *code, uint32_t index) {
     return index < code->count && code->sites[index].flow == FLOW_JUMP &&
-           inst_meaning(&code->insts[index]) == MEANS_BRANCH;
+           inst_meaning(code->insts[index]) == MEANS_BRANCH;
 }
 
 // next_live for many questions about long deleted stretches. `beyond` starts zeroed, and remembers the answers.
 static uint32_t landing(const Code *code, uint32_t *beyond, uint32_t index) {
     uint32_t live = index;
-    while (live < code->count && code->insts[live].op == OP_none)
+    while (live < code->count && code->insts[live]->op == OP_none)
         live = beyond[live] ? beyond[live] : live + 1;
     for (uint32_t next = 0; index < live; index = next) {
         next = beyond[index] ? beyond[index] : index + 1;
@@ -27,7 +27,7 @@ static bool replace_branch(Editor *editor, uint32_t index, OpcodeId op) {
 }
 
 bool use_known_condition(Editor *editor, uint32_t index) {
-    bool on_zero = inst_opcode(&editor->code->insts[index])->condition == WHEN_VCCZ;
+    bool on_zero = inst_opcode(editor->code->insts[index])->condition == WHEN_VCCZ;
     switch (editor->values->facts[index].insight) {
     case INSIGHT_TAKEN:
         return replace_branch(editor, index, OP_s_branch);
@@ -51,7 +51,7 @@ static bool is_only_way_to(const Editor *editor, uint32_t index, uint32_t last) 
 // `s_cbranch near; s_branch far; near:` is the opposite branch to `far`.
 static void invert_over_jump(Editor *editor, uint32_t index, uint32_t jump) {
     const Code *code = editor->code;
-    OpcodeId inverse = opcode_variant(&code->target, (OpcodeId)code->insts[index].op, VARIANT_INVERSE);
+    OpcodeId inverse = opcode_variant(&code->target, (OpcodeId)code->insts[index]->op, VARIANT_INVERSE);
     Change changes[] = {{.index = index}, deletion(jump)};
     if (inverse != OP_none && is_only_way_to(editor, index, jump) &&
         inst_start(&code->target, inverse, &changes[0].inst))
@@ -97,7 +97,7 @@ void remove_unreachable(Editor *editor) {
     for (uint32_t number = 0; number < editor->cfg.count; number++) {
         const Block *block = &editor->cfg.blocks[number];
         for (uint32_t index = block->first; block->rank == NO_INDEX && index < block->end; index++)
-            if (code->insts[index].op != OP_none && inst_meaning(&code->insts[index]) != MEANS_NOP)
+            if (code->insts[index]->op != OP_none && inst_meaning(code->insts[index]) != MEANS_NOP)
                 gate_delete(editor, RULE_UNREACHABLE, index);
     }
 }

@@ -38,12 +38,12 @@ static bool trace(const Code *code, Dependency *dependency, unsigned wanted) {
     uint32_t index = dependency->consumer;
     for (unsigned steps = 0; steps < MAX_LOOK_BACK && (index = step_back(code, dependency, index)) != NO_INDEX;
          steps++) {
-        const Inst *inst = &code->insts[index];
+        const Inst *inst = code->insts[index];
         bool kind = inst_has(inst, IS_TRANSCENDENTAL);
         if (inst_unit(inst) != UNIT_VALU || next_cause[kind] == limits[kind])
             continue;
         unsigned cause = next_cause[kind]++;
-        bool is_fed = feeds(inst, &code->insts[dependency->consumer]);
+        bool is_fed = feeds(inst, code->insts[dependency->consumer]);
         if (wanted ? cause == wanted : dependency->producer != NO_INDEX ? index == dependency->producer : is_fed) {
             dependency->producer = index;
             dependency->cause = (uint8_t)cause;
@@ -74,11 +74,11 @@ Delays delays_find(Editor *editor) {
     const Code *code = editor->code;
     Delays delays = {0};
     for (uint32_t index = 0; index < code->count; index++) {
-        if (inst_meaning(&code->insts[index]) != MEANS_DELAY)
+        if (inst_meaning(code->insts[index]) != MEANS_DELAY)
             continue;
         if (!delays.is_delayed)
             delays.is_delayed = NEW(editor->kept, bool, code->count + 1);
-        DelayFields fields = delay_fields(code->insts[index].immediate);
+        DelayFields fields = delay_fields(code->insts[index]->immediate);
         Delay *delay = PUSH(editor->kept, &delays.list);
         delay->index = index;
         for (unsigned half = 0; half < 2; half++) {
@@ -93,7 +93,7 @@ Delays delays_find(Editor *editor) {
 }
 
 static uint8_t present_cause(const Code *code, const Dependency *dependency) {
-    if (dependency->cause == DELAY_NONE || code->insts[dependency->consumer].op == OP_none)
+    if (dependency->cause == DELAY_NONE || code->insts[dependency->consumer]->op == OP_none)
         return DELAY_NONE;
     if (dependency->producer == NO_INDEX)
         return dependency->cause;
@@ -108,13 +108,13 @@ static uint8_t present_cause(const Code *code, const Dependency *dependency) {
 static unsigned live_between(const Code *code, uint32_t after, uint32_t before) {
     unsigned count = 0;
     for (uint32_t index = after + 1; index < before; index++)
-        count += code->insts[index].op != OP_none;
+        count += code->insts[index]->op != OP_none;
     return count;
 }
 
 static void update(Editor *editor, const Delay *delay) {
     const Code *code = editor->code;
-    const Inst *inst = &code->insts[delay->index];
+    const Inst *inst = code->insts[delay->index];
     DelayFields old = delay_fields(inst->immediate);
     DelayFields fields = {{present_cause(code, &delay->halves[0]), present_cause(code, &delay->halves[1])}, old.skip};
     unsigned skip = live_between(code, delay->index, delay->halves[1].consumer);
@@ -133,6 +133,6 @@ static void update(Editor *editor, const Delay *delay) {
 
 void delays_update(Editor *editor, const Delays *delays) {
     for (size_t each = delays->list.count; each--;)
-        if (editor->code->insts[delays->list.items[each].index].op != OP_none)
+        if (editor->code->insts[delays->list.items[each].index]->op != OP_none)
             update(editor, &delays->list.items[each]);
 }

@@ -35,7 +35,7 @@ static bool without_save(const Target *target, const Inst *saveexec, unsigned de
 // `exec |= inner` only adds lanes, so it can go if the next reader of EXEC would take any narrower mask.
 static bool remove_inner_restore(Editor *editor, const Liveness *liveness, uint32_t index) {
     const Code *code = editor->code;
-    const Inst *inst = &code->insts[index];
+    const Inst *inst = code->insts[index];
     if (inst_meaning(inst) != MEANS_OR ||
         (!is_whole_exec(code, inst_source(inst, 0)) && !is_whole_exec(code, inst_source(inst, 1))) ||
         liveness_demand(liveness, REG_SCC))
@@ -49,7 +49,7 @@ static bool remove_inner_restore(Editor *editor, const Liveness *liveness, uint3
 // A saveexec whose new mask nobody uses is only a save.
 static bool reduce_to_save(Editor *editor, const Liveness *liveness, uint32_t index) {
     const Code *code = editor->code;
-    const Inst *inst = &code->insts[index];
+    const Inst *inst = code->insts[index];
     for (unsigned position = 1; position < inst->operand_count; position++)
         if (!result_is_unneeded(editor, liveness, index, position))
             return false;
@@ -79,7 +79,7 @@ static uint32_t find_save(const Editor *editor, uint32_t index) {
     uint32_t first = editor->cfg.blocks[editor->cfg.block_of[index]].first;
     unsigned seen = 0;
     for (uint32_t save = index; save-- > first && seen < LOOK_BACK;) {
-        const Inst *inst = &code->insts[save];
+        const Inst *inst = code->insts[save];
         if (inst_accesses(inst, ACCESS_WRITE, REG_EXEC, 2))
             break;
         if (is_exec_save(code, inst) && !accessed_between(editor, save, index, ACCESS_READ | ACCESS_WRITE,
@@ -93,11 +93,11 @@ static uint32_t find_save(const Editor *editor, uint32_t index) {
 // `s_mov x, exec; s_op exec, x, y` is `s_op_saveexec x, y`.
 static bool form_saveexec(Editor *editor, uint32_t index) {
     const Code *code = editor->code;
-    const Inst *inst = &code->insts[index];
+    const Inst *inst = code->insts[index];
     uint32_t save = find_save(editor, index);
     if (save == NO_INDEX)
         return false;
-    const Operand *saved = code->insts[save].operands;
+    const Operand *saved = code->insts[save]->operands;
     for (unsigned side = 0; side < 2; side++) {
         const Operand *mask = inst_source(inst, side);
         const Operand *other = inst_source(inst, 1 - side);
@@ -121,15 +121,15 @@ static bool form_saveexec(Editor *editor, uint32_t index) {
 // `s_or exec, exec, x; s_op_saveexec x, y` restores the mask in x only to save it there again: `s_op exec, y, x`.
 static bool skip_restore(Editor *editor, uint32_t index) {
     const Code *code = editor->code;
-    const Inst *inst = &code->insts[index];
+    const Inst *inst = code->insts[index];
     const Operand *saved = inst->operands;
     if (!values_is_held(editor->values, index, saved->reg) ||
         !values_is_held(editor->values, index, saved->reg + saved->count - 1U) ||
         operand_overlaps(inst_source(inst, 0), REG_EXEC, 2))
         return false;
     uint32_t restore = writer_in_block(editor, index, REG_EXEC, 2);
-    if (restore == NO_INDEX || inst_unit(&code->insts[restore]) != UNIT_SALU ||
-        !inst_has(&code->insts[restore], IS_PURE) || !is_whole_exec(code, code->insts[restore].operands) ||
+    if (restore == NO_INDEX || inst_unit(code->insts[restore]) != UNIT_SALU ||
+        !inst_has(code->insts[restore], IS_PURE) || !is_whole_exec(code, code->insts[restore]->operands) ||
         accessed_between(editor, restore, index, ACCESS_READ, REG_EXEC, REG_SCC + 1 - REG_EXEC))
         return false;
     Change changes[] = {deletion(restore), {.index = index}};
@@ -147,21 +147,21 @@ static bool is_mask_operation(const Inst *inst, Meaning meaning, bool saves, con
 // `s_and x, y, exec; s_xor exec, exec, x`.
 static bool skip_empty_arm(Editor *editor, uint32_t index) {
     const Code *code = editor->code;
-    const Inst *inst = &code->insts[index];
+    const Inst *inst = code->insts[index];
     const Operand *saved = inst->operands;
     if (inst_meaning(inst) != MEANS_ANDN2 || !operand_overlaps(inst_source(inst, 0), saved->reg, 1))
         return false;
     uint32_t split = writer_in_block(editor, index, saved->reg, saved->count);
     uint32_t entry = split == NO_INDEX ? NO_INDEX : writer_in_block(editor, split, saved->reg, saved->count);
     if (entry == NO_INDEX || next_live(code, entry + 1) != split || next_live(code, split + 1) != index ||
-        !is_mask_operation(&code->insts[entry], MEANS_AND, true, saved) ||
-        !is_mask_operation(&code->insts[split], MEANS_XOR, false, saved) ||
-        !inst_accesses(&code->insts[split], ACCESS_READ, REG_EXEC, 1) ||
-        !inst_accesses(&code->insts[split], ACCESS_READ, saved->reg, 1))
+        !is_mask_operation(code->insts[entry], MEANS_AND, true, saved) ||
+        !is_mask_operation(code->insts[split], MEANS_XOR, false, saved) ||
+        !inst_accesses(code->insts[split], ACCESS_READ, REG_EXEC, 1) ||
+        !inst_accesses(code->insts[split], ACCESS_READ, saved->reg, 1))
         return false;
-    Change changes[] = {{.index = entry}, deletion(split), {index, code->insts[split]}};
+    Change changes[] = {{.index = entry}, deletion(split), {index, *code->insts[split]}};
     operand_set_register(changes[2].inst.operands, REG_EXEC);
-    if (!without_save(&code->target, &code->insts[entry], saved->reg, REG_EXEC, &changes[0].inst) ||
+    if (!without_save(&code->target, code->insts[entry], saved->reg, REG_EXEC, &changes[0].inst) ||
         !gate_apply(editor, RULE_EMPTY_ARM, changes, COUNT_OF(changes)))
         return false;
     hand_over_dependents(editor, index, entry);
@@ -169,7 +169,7 @@ static bool skip_empty_arm(Editor *editor, uint32_t index) {
 }
 
 bool simplify_exec_write(Editor *editor, const Liveness *liveness, uint32_t index) {
-    const Inst *inst = &editor->code->insts[index];
+    const Inst *inst = editor->code->insts[index];
     if (inst_has(inst, IS_SAVEEXEC))
         return operand_writes(inst->operands) && (reduce_to_save(editor, liveness, index) ||
                                                   (inst->operands[0].count == editor->code->target.wave_size / 32 &&

@@ -4,7 +4,7 @@
 #include "rewrite/passes.h"
 
 static bool only_result_is_needed(const Editor *editor, const Liveness *liveness, uint32_t index) {
-    for (unsigned position = 1; position < editor->code->insts[index].operand_count; position++)
+    for (unsigned position = 1; position < editor->code->insts[index]->operand_count; position++)
         if (!result_is_unneeded(editor, liveness, index, position))
             return false;
     return true;
@@ -26,13 +26,13 @@ static bool can_redirect(const Inst *inst, unsigned reg, const Operand *dest) {
 
 bool forward_result(Editor *editor, const Liveness *liveness, uint32_t index) {
     const Code *code = editor->code;
-    const Operand *dest = code->insts[index].operands;
+    const Operand *dest = code->insts[index]->operands;
     unsigned temporary = editor->values->facts[index].origin;
     if (!liveness_is_dead(liveness, temporary, dest->count) || operand_overlaps(dest, temporary, dest->count) ||
         !only_result_is_needed(editor, liveness, index))
         return false;
     uint32_t producer = writer_in_block(editor, index, temporary, dest->count);
-    if (producer == NO_INDEX || !can_redirect(&code->insts[producer], temporary, dest) ||
+    if (producer == NO_INDEX || !can_redirect(code->insts[producer], temporary, dest) ||
         has_dependents(editor, producer, temporary, dest->count, index) ||
         accessed_between(editor, producer, index, ACCESS_READ, temporary, dest->count) ||
         (reg_is_vector(dest->reg) && accessed_between(editor, producer, index, ACCESS_WRITE, REG_EXEC, 2)))
@@ -41,7 +41,7 @@ bool forward_result(Editor *editor, const Liveness *liveness, uint32_t index) {
     bool sinks = !may_write_early(editor, producer, index, dest->reg, dest->count);
     if (sinks && (!reg_is_exec(dest->reg) || liveness_demand(liveness, REG_SCC) || !may_sink(editor, producer, index)))
         return false;
-    Change changes[] = {{sinks ? index : producer, code->insts[producer]}, deletion(sinks ? producer : index)};
+    Change changes[] = {{sinks ? index : producer, *code->insts[producer]}, deletion(sinks ? producer : index)};
     Inst *redirected = &changes[0].inst;
     form_generalize(&code->target, redirected);
     for (unsigned source = 0; source < redirected->source_count; source++)

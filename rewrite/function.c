@@ -34,7 +34,8 @@ static CodeSize measure(const Editor *editor, uint32_t added_nops) {
     CodeSize size = {added_nops, 4 * (uint64_t)added_nops, added_nops};
     for (const Block *block = editor->cfg.blocks; block < editor->cfg.blocks + editor->cfg.count; block++) {
         uint64_t count = 0;
-        for (const Inst *inst = &editor->code->insts[block->first]; inst < &editor->code->insts[block->end]; inst++) {
+        for (uint32_t index = block->first; index < block->end; index++) {
+            const Inst *inst = editor->code->insts[index];
             count += inst->op != OP_none;
             size.bytes += inst->size;
         }
@@ -66,14 +67,17 @@ static bool leads_past_end(const Code *code) {
     return false;
 }
 
-static Target target_for(const FunctionJob *job, unsigned wave_size) {
+static InstPool *pool_for(const FunctionJob *job, unsigned wave_size) {
+    Pools *pools = job->pools;
+    InstPool **pool = &pools->by_wave_size[wave_size == 64];
     Target target = job->target;
     target.wave_size = (uint8_t)wave_size;
-    return target;
+    if (!*pool)
+        *pool = pool_open(pools->arena, &target, pools->bytes);
+    return *pool;
 }
 
 static void open_attempt(Arena *work, Arena *scratch, const FunctionJob *job, const Plan *plan, Attempt *attempt) {
-    Target target = target_for(job, plan->wave_size);
     *attempt = (Attempt){.editor = {.scratch = scratch,
                                     .kept = work,
                                     .function = job->function,
@@ -83,7 +87,7 @@ static void open_attempt(Arena *work, Arena *scratch, const FunctionJob *job, co
                                     .may_grow = plan->may_grow,
                                     .tracks_losses = job->object->has_debug_info}};
     Editor *editor = &attempt->editor;
-    attempt->loaded = code_load(work, &target, job->function, &attempt->code);
+    attempt->loaded = code_load_pooled(work, pool_for(job, plan->wave_size), job->function, &attempt->code);
     cfg_build(work, &attempt->code, &editor->cfg);
     Code whole = attempt->code;
     uint32_t block_count = editor->cfg.count;
@@ -157,7 +161,7 @@ static void edit(const FunctionJob *job, const Plan *plan, Attempt *attempt) {
     if (!obstacle && layout.offsets[code->count] > code->size &&
         layout.offsets[code->count] > layout_limit(code, function, ends_section(job)))
         obstacle = no_room;
-    if (!obstacle && !layout_encode(editor->kept, code, function, &layout, &attempt->patch))
+    if (!obstacle && !layout_encode(editor->kept, code, function, &layout, !job->options->passes, &attempt->patch))
         obstacle = "a branch or an address would not fit its field";
     if (!obstacle && !editor->edit_count && memcmp(attempt->patch.bytes, function->bytes, code->size) != 0)
         obstacle = "it does not encode back to the same bytes";
@@ -194,8 +198,7 @@ static void prove(const FunctionJob *job, Attempt *attempt) {
     for (unsigned lanes = 32; lanes <= 64; lanes += 32) {
         if (job->wave_size.certain && lanes != job->wave_size.lanes)
             continue;
-        Target target = target_for(job, lanes);
-        Proof proof = verify_function(editor->scratch, &target, job->function, &patched);
+        Proof proof = verify_pooled_function(editor->scratch, pool_for(job, lanes), job->function, &patched);
         // A repair that the rules did not make would be a change of behaviour that nobody is told of.
         if (proof.proven && (!proof.repair_count || editor->rule_uses[RULE_REPAIR_BY_MOVING] ||
                              editor->rule_uses[RULE_REPAIR_BY_SAVING]))
@@ -214,8 +217,8 @@ static void prove(const FunctionJob *job, Attempt *attempt) {
 
 static bool same_edit(const Code *first, const Code *second, uint32_t index) {
     uint8_t bytes[2][MAX_INST_BYTES];
-    const Inst *a = &first->insts[index];
-    const Inst *b = &second->insts[index];
+    const Inst *a = first->insts[index];
+    const Inst *b = second->insts[index];
     if (a->op != b->op || a->size != b->size || first->sites[index].target != second->sites[index].target)
         return false;
     if (a->op == OP_none)
@@ -265,7 +268,7 @@ static bool misses_repair(const FunctionReport *report) {
 static void collect_references(Arena *arena, const FunctionJob *job, const Code *code, FunctionResult *result) {
     for (const PcRelative *each = code->pc_relatives; each < code->pc_relatives + code->pc_relative_count; each++)
         if (each->target == NO_INDEX && !(code->sites[each->low].flags & SITE_RELOCATED) &&
-            !inst_has(&code->insts[each->low], HOLDS_CODE_OFFSET))
+            !inst_has(code->insts[each->low], HOLDS_CODE_OFFSET))
             *PUSH(arena, &result->references) = each->address;
     const Function *function = job->function;
     for (uint32_t offset = code->size; offset + 4 <= function->room; offset += 4) {

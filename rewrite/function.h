@@ -2,9 +2,17 @@
 #ifndef REWRITE_FUNCTION_H
 #define REWRITE_FUNCTION_H
 
+#include "analysis/pool.h"
 #include "analysis/wave_size.h"
 #include "elf/object.h"
 #include "rewrite/rewrite.h"
+
+// The instructions of the functions that one thread works on in a row.
+typedef struct Pools {
+    Arena *arena;
+    size_t bytes;              // of those functions
+    InstPool *by_wave_size[2]; // NULL until needed
+} Pools;
 
 typedef struct FunctionJob {
     const CodeObject *object;
@@ -12,6 +20,7 @@ typedef struct FunctionJob {
     const Function *function;
     WaveSize wave_size;
     const RewriteOptions *options;
+    Pools *pools;
 } FunctionJob;
 
 typedef struct FunctionResult {
@@ -20,7 +29,7 @@ typedef struct FunctionResult {
     LIST(uint64_t) references; // addresses that its bytes reach, outside its own code
 } FunctionResult;
 
-// The result lives in `work`, among much else. Both arenas are inside arena_run.
+// The result lives in `work`, among much else. All arenas are inside arena_run.
 void rewrite_function(Arena *work, Arena *scratch, const FunctionJob *job, FunctionResult *result);
 
 // Takes a function's edits back, so that each repair becomes a warning.

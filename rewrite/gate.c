@@ -20,7 +20,7 @@ static bool is_reachable(const Editor *editor, uint32_t index) {
 
 static bool is_frozen(const Editor *editor, uint32_t index) {
     const Site *site = &editor->code->sites[index];
-    const Inst *inst = &editor->code->insts[index];
+    const Inst *inst = editor->code->insts[index];
     bool is_short_branch = site->target != NO_INDEX && inst_meaning(inst) == MEANS_BRANCH;
     // Entries keep their addresses, so nothing before the last one may move.
     if (index < editor->last_entry || (site->flags & (SITE_PC_RELATIVE | SITE_RELOCATED)))
@@ -74,7 +74,7 @@ static bool pays(const Editor *editor, const Change *changes, size_t count) {
     uint32_t deepest_growth = 0;
     uint32_t deepest_saving = 0;
     for (const Change *change = changes; change < changes + count; change++) {
-        const Inst *old = &editor->code->insts[change->index];
+        const Inst *old = editor->code->insts[change->index];
         uint32_t *deepest = change->inst.size > old->size ? &deepest_growth : &deepest_saving;
         if (change->inst.size != old->size && loop_depth(editor, change->index) > *deepest)
             *deepest = loop_depth(editor, change->index);
@@ -89,7 +89,7 @@ static bool is_legal(const Editor *editor, Change *change) {
     if (is_frozen(editor, change->index))
         return false;
     return change->inst.op == OP_none || (inst_fit(target, &change->inst) &&
-                                          !adds_overlap(target, &editor->code->insts[change->index], &change->inst) &&
+                                          !adds_overlap(target, editor->code->insts[change->index], &change->inst) &&
                                           !reads_sources_late(target, &change->inst));
 }
 
@@ -99,7 +99,7 @@ static bool is_in_reach(const Code *code, uint32_t index, uint32_t target) {
 
 static void set_flow(Editor *editor, uint32_t index, uint32_t target) {
     Site *site = &editor->code->sites[index];
-    const Inst *inst = &editor->code->insts[index];
+    const Inst *inst = editor->code->insts[index];
     editor->cfg_is_stale |= site->flow != FLOW_NEXT;
     site->target = inst_meaning(inst) == MEANS_BRANCH ? target : NO_INDEX;
     if (site->target == NO_INDEX)
@@ -141,7 +141,8 @@ bool gate_apply_branch(Editor *editor, Rule rule, Change *changes, size_t count,
     journal_edit(editor, rule, changes, count, target);
     for (size_t each = 0; each < count; each++) {
         uint32_t index = changes[each].index;
-        code->insts[index] = changes[each].inst;
+        code->insts[index] = pool_add(code->pool, &changes[each].inst);
+        code->sites[index].is_edited = true;
         set_flow(editor, index, each == 0 && target != NO_INDEX ? target : code->sites[index].target);
         footprints_update(&editor->footprints, code, index);
         if (editor->values) {
@@ -166,8 +167,9 @@ bool gate_delete(Editor *editor, Rule rule, uint32_t index) {
 static void reroute(Code *code, const Reroute *reroutes, size_t count) {
     for (const Reroute *each = reroutes; each < reroutes + count; each++) {
         code->sites[each->index].target = each->target;
+        code->sites[each->index].is_edited = true;
         if (each->target == NO_INDEX)
-            code->insts[each->index] = (Inst){0};
+            code->insts[each->index] = DELETED_INST;
     }
 }
 
@@ -177,7 +179,7 @@ static bool reroutes_are_safe(Editor *editor, const Reroute *reroutes, size_t co
     Code trial = *code;
     trial.sites = arena_copy(arena, code->sites, code->count, sizeof(Site));
     if (reroutes[0].target == NO_INDEX)
-        trial.insts = arena_copy(arena, code->insts, code->count, sizeof(Inst));
+        trial.insts = arena_copy(arena, code->insts, code->count, sizeof(Inst *));
     reroute(&trial, reroutes, count);
     Cfg cfg;
     cfg_build(arena, &trial, &cfg);
@@ -205,7 +207,7 @@ bool gate_reroute(Editor *editor, Rule rule, Reroute *reroutes, size_t count) {
         return false;
     for (const Reroute *each = reroutes; each < reroutes + allowed; each++) {
         Change change =
-            each->target == NO_INDEX ? deletion(each->index) : (Change){each->index, code->insts[each->index]};
+            each->target == NO_INDEX ? deletion(each->index) : (Change){each->index, *code->insts[each->index]};
         journal_edit(editor, rule, &change, 1, each->target);
         editor->cfg_is_stale |= each->target != NO_INDEX;
     }

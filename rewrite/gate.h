@@ -49,7 +49,7 @@ static inline Change deletion(uint32_t index) { return (Change){.index = index};
 
 // The first instruction from `index` on that is not deleted, or the code's count.
 static inline uint32_t next_live(const Code *code, uint32_t index) {
-    while (index < code->count && code->insts[index].op == OP_none)
+    while (index < code->count && code->insts[index]->op == OP_none)
         index++;
     return index;
 }

@@ -20,7 +20,7 @@ static void add_inst(Text *text, const Code *code, const Inst *inst, uint32_t ta
 
 const char *journal_text(Editor *editor, uint32_t index) {
     Text text = {.arena = editor->kept};
-    add_inst(&text, editor->code, &editor->code->insts[index], editor->code->sites[index].target);
+    add_inst(&text, editor->code, editor->code->insts[index], editor->code->sites[index].target);
     return text_string(&text);
 }
 
@@ -31,7 +31,7 @@ static void describe(Editor *editor, Rule rule, const Change *changes, size_t co
     Text after = {.arena = editor->scratch};
     for (size_t each = 0; each < count; each++) {
         const Site *site = &code->sites[changes[each].index];
-        add_inst(&before, code, &code->insts[changes[each].index], site->target);
+        add_inst(&before, code, code->insts[changes[each].index], site->target);
         add_inst(&after, code, &changes[each].inst, each == 0 && target != NO_INDEX ? target : site->target);
     }
     *PUSH(editor->kept, &editor->edits) =
@@ -43,23 +43,22 @@ static void describe(Editor *editor, Rule rule, const Change *changes, size_t co
 
 // Notes the registers that one side of changes[at] writes and the other does not.
 static void note_losses(Editor *editor, const Change *changes, size_t count, size_t at, bool of_new) {
-    const Inst *insts = editor->code->insts;
+    const Inst *const *insts = editor->code->insts;
     uint32_t index = changes[at].index;
-    const Inst *inst = of_new ? &changes[at].inst : &insts[index];
+    const Inst *inst = of_new ? &changes[at].inst : insts[index];
 
     for (unsigned position = 0; position < inst->dest_count; position++) {
         const Operand *dest = &inst->operands[position];
         for (unsigned reg = dest->reg; operand_writes(dest) && reg < dest->reg + dest->count; reg++) {
-            if (inst_accesses(of_new ? &insts[index] : &changes[at].inst, ACCESS_WRITE, reg, 1) ||
+            if (inst_accesses(of_new ? insts[index] : &changes[at].inst, ACCESS_WRITE, reg, 1) ||
                 (!of_new && editor->values && values_is_held(editor->values, index, reg)))
                 continue;
             // The write may only have moved, and then the register is right again after the later place.
             size_t other = 0;
-            while (
-                other < count &&
-                (editor->cfg.block_of[changes[other].index] != editor->cfg.block_of[index] ||
-                 !inst_accesses(of_new ? &insts[changes[other].index] : &changes[other].inst, ACCESS_WRITE, reg, 1) ||
-                 inst_accesses(of_new ? &changes[other].inst : &insts[changes[other].index], ACCESS_WRITE, reg, 1)))
+            while (other < count &&
+                   (editor->cfg.block_of[changes[other].index] != editor->cfg.block_of[index] ||
+                    !inst_accesses(of_new ? insts[changes[other].index] : &changes[other].inst, ACCESS_WRITE, reg, 1) ||
+                    inst_accesses(of_new ? &changes[other].inst : insts[changes[other].index], ACCESS_WRITE, reg, 1)))
                 other++;
             if (other > at)
                 *PUSH(editor->kept, &editor->losses) =

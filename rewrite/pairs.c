@@ -35,8 +35,8 @@ static bool join_moves(const Target *target, const Inst *low, const Inst *high, 
 
 static bool pair(Editor *editor, uint32_t index, uint32_t next) {
     const Target *target = &editor->code->target;
-    const Inst *first = &editor->code->insts[index];
-    const Inst *second = &editor->code->insts[next];
+    const Inst *first = editor->code->insts[index];
+    const Inst *second = editor->code->insts[next];
     bool are_moves = is_word_move(first) && is_word_move(second);
     bool may_be_dual = target->wave_size == 32 && target->family >= GFX11 && inst_unit(first) == UNIT_VALU &&
                        !first->form && !second->form;
@@ -58,7 +58,7 @@ void pair_neighbours(Editor *editor) {
     for (uint32_t index = next_live(code, 0), next = 0; index < code->count; index = next) {
         next = next_live(code, index + 1);
         // An instruction that s_delay_alu holds back would stall its partner.
-        if (next < code->count && inst_unit(&code->insts[index]) == inst_unit(&code->insts[next]) &&
+        if (next < code->count && inst_unit(code->insts[index]) == inst_unit(code->insts[next]) &&
             editor->cfg.block_of[index] == editor->cfg.block_of[next] &&
             !(editor->is_delayed && editor->is_delayed[next]) && pair(editor, index, next))
             next = next_live(code, next);

@@ -4,8 +4,7 @@
 #include "isa/constants.h"
 #include "rewrite/passes.h"
 
-// VCC, FLAT_SCRATCH and XNACK_MASK take the top of a kernel's SGPRs, before gfx10.
-enum { RESERVED_SGPRS = 6, ADDRESSABLE_SGPRS = 102 };
+enum { ADDRESSABLE_SGPRS = 102 };
 
 // Neighbouring idioms that one SCC has to cross, with a free place on either side.
 typedef struct Gap {
@@ -37,15 +36,19 @@ static Gaps find_gaps(Editor *editor) {
 static void make_room(Editor *editor, Gaps *gaps) {
     Code *code = editor->code;
     uint32_t count = code->count + 2 * (uint32_t)gaps->count;
-    Inst *insts = NEW(editor->kept, Inst, count);
+    const Inst **insts = NEW_RAW(editor->kept, const Inst *, count);
+    for (uint32_t place = 0; place < count; place++)
+        insts[place] = DELETED_INST;
     Site *sites = NEW_RAW(editor->kept, Site, count);
     uint32_t *moved = NEW_RAW(editor->scratch, uint32_t, code->count);
     Gap *gap = gaps->items;
     for (uint32_t index = 0, place = 0; index < code->count; index++) {
         bool in_gap = gap < gaps->items + gaps->count;
         moved[index] = place;
+        Site inserted = code->sites[index];
+        inserted.is_edited = true;
         if (in_gap && gap->before == index)
-            sites[place++] = code->sites[index];
+            sites[place++] = inserted;
         insts[place] = code->insts[index];
         sites[place] = code->sites[index];
         if (place++ != moved[index])
@@ -53,7 +56,7 @@ static void make_room(Editor *editor, Gaps *gaps) {
         if (in_gap && gap->after == index) {
             gap->before = moved[gap->before];
             gap++->after = place;
-            sites[place++] = code->sites[index];
+            sites[place++] = inserted;
         }
     }
     for (uint32_t place = 0; place < count; place++)
@@ -76,7 +79,7 @@ static void make_room(Editor *editor, Gaps *gaps) {
 }
 
 static bool move_producer(Editor *editor, const Gap *gap) {
-    const Inst *producer = &editor->code->insts[gap->producer];
+    const Inst *producer = editor->code->insts[gap->producer];
     if (gap->producer > gap->before || editor->cfg.block_of[gap->producer] != editor->cfg.block_of[gap->before] ||
         producer->op == OP_none || !may_sink(editor, gap->producer, gap->after))
         return false;
@@ -110,11 +113,13 @@ static void find_dead(Editor *editor, const Gaps *gaps) {
 
 static RegSet find_loaded(const Code *code) {
     RegSet loaded = {0};
-    for (const Inst *inst = code->insts; inst < code->insts + code->count; inst++)
+    for (uint32_t index = 0; index < code->count; index++) {
+        const Inst *inst = code->insts[index];
         for (unsigned position = 0;
              inst_unit(inst) != UNIT_SALU && inst_unit(inst) != UNIT_VALU && position < inst->dest_count; position++)
             if (operand_writes(&inst->operands[position]))
                 regset_add_range(&loaded, inst->operands[position].reg, inst->operands[position].count);
+    }
     return loaded;
 }
 
@@ -123,7 +128,7 @@ static bool was_just_used(const Editor *editor, uint32_t before, unsigned reg) {
     uint32_t first = editor->cfg.blocks[editor->cfg.block_of[before]].first;
     first = before - first > 8 * LOOK_BACK ? before - 8 * LOOK_BACK : first;
     for (uint32_t index = before; index-- > first;) {
-        const Inst *inst = &editor->code->insts[index];
+        const Inst *inst = editor->code->insts[index];
         if (inst_accesses(inst, ACCESS_READ | ACCESS_WRITE, reg, 1))
             return inst_unit(inst) == UNIT_SALU || inst_unit(inst) == UNIT_VALU ||
                    !inst_accesses(inst, ACCESS_WRITE, reg, 1);

@@ -2,6 +2,7 @@
 
 #include "analysis/hazards.h"
 #include "base/parallel.h"
+#include "elf/bytes.h"
 #include "rewrite/function.h"
 
 #include <pthread.h>
@@ -13,6 +14,7 @@ typedef struct Rewrite {
     uint8_t *image;
     Target target;
     const WaveSize *wave_sizes;
+    LIST(size_t) batches; // the first function of each, and then the count
     pthread_mutex_t lock; // for all below
     Arena *lasting;       // the caller's, for the reports
     Arena own;
@@ -23,7 +25,8 @@ typedef struct Rewrite {
 
 typedef struct FunctionTask {
     Rewrite *rewrite;
-    size_t index;
+    size_t index, end; // of the function at hand, and past the batch's last
+    Pools pools;
     Arena *work, *scratch;
     FunctionResult result;
 } FunctionTask;
@@ -69,11 +72,11 @@ static bool keep_result(void *context, Error *error) {
     return true;
 }
 
-static bool work_on_function(void *context, Error *error) {
-    FunctionTask *task = context;
+static bool work_on_function(FunctionTask *task, Error *error) {
     Rewrite *rewrite = task->rewrite;
-    FunctionJob job = {rewrite->object, rewrite->target, &rewrite->object->functions[task->index],
-                       rewrite->wave_sizes[task->index], rewrite->options};
+    FunctionJob job = {
+        rewrite->object,  rewrite->target, &rewrite->object->functions[task->index], rewrite->wave_sizes[task->index],
+        rewrite->options, &task->pools};
     rewrite_function(task->work, task->scratch, &job, &task->result);
     pthread_mutex_lock(&rewrite->lock);
     bool kept = arena_run_both(rewrite->lasting, &rewrite->own, keep_result, task, error);
@@ -81,10 +84,44 @@ static bool work_on_function(void *context, Error *error) {
     return kept;
 }
 
-static bool run_function_task(void *context, size_t index, Arena *work, Error *error) {
-    FunctionTask task = {.rewrite = context, .index = index, .work = work, .scratch = arena_twin(work)};
-    return arena_run(task.scratch, work_on_function, &task, error) ||
-           fail_in(error, "%s", task.rewrite->object->functions[index].name);
+static bool work_on_batch(void *context, Error *error) {
+    FunctionTask *task = context;
+    for (; task->index < task->end; task->index++) {
+        task->work = arena_twin(task->pools.arena);
+        task->scratch = arena_twin(task->work);
+        if (!work_on_function(task, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_batch(void *context, size_t number, Arena *arena, Error *error) {
+    Rewrite *rewrite = context;
+    const Function *functions = rewrite->object->functions;
+    const size_t *bounds = &rewrite->batches.items[number];
+    FunctionTask task = {.rewrite = rewrite, .index = bounds[0], .end = bounds[1], .pools = {.arena = arena}};
+    for (size_t index = task.index; index < task.end; index++)
+        task.pools.bytes += functions[index].size;
+    return arena_run(arena, work_on_batch, &task, error) || fail_in(error, "%s", functions[task.index].name);
+}
+
+// Neighbours share a pool, as far as it stays in the cache and leaves each thread several batches.
+static void form_batches(Rewrite *rewrite) {
+    enum { BATCH_BYTES = 1 << 17, BATCHES_PER_THREAD = 8 };
+    const CodeObject *object = rewrite->object;
+    size_t threads = rewrite->options->threads ? rewrite->options->threads : parallel_core_count();
+    size_t total = 0;
+    for (size_t index = 0; index < object->function_count; index++)
+        total += object->functions[index].size;
+    size_t share = threads == 1 ? total : total / (threads * BATCHES_PER_THREAD);
+    size_t limit = share < BATCH_BYTES ? share : BATCH_BYTES;
+    for (size_t index = 0, bytes = 0; index < object->function_count; bytes += object->functions[index++].size) {
+        if (index && bytes < limit)
+            continue;
+        *PUSH(&rewrite->own, &rewrite->batches) = index;
+        bytes = 0;
+    }
+    *PUSH(&rewrite->own, &rewrite->batches) = object->function_count;
 }
 
 static void leave_alone(Rewrite *rewrite, size_t index, const char *reason) {
@@ -95,14 +132,7 @@ static void leave_alone(Rewrite *rewrite, size_t index, const char *reason) {
 // Only entries keep their addresses, so a function that other code reaches anywhere else must stay as it is.
 static void protect_reference(Rewrite *rewrite, uint64_t address) {
     const CodeObject *object = rewrite->object;
-    size_t after = 0;
-    for (size_t high = object->function_count; after < high;) {
-        size_t middle = after + (high - after) / 2;
-        if (object->functions[middle].address < address)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    size_t after = COUNT_BELOW(object->functions, object->function_count, address, address);
     if (!after)
         return;
     const Function *function = &object->functions[after - 1];
@@ -123,7 +153,8 @@ static bool rewrite_all(void *context, Error *error) {
     rewrite->target = hazards_target(object);
     rewrite->wave_sizes =
         wave_sizes_find(&rewrite->own, &object->target, object->functions, count, rewrite->options->wave_size);
-    if (!parallel_for(rewrite->options->threads, count, run_function_task, rewrite, error))
+    form_batches(rewrite);
+    if (!parallel_for(rewrite->options->threads, rewrite->batches.count - 1, run_batch, rewrite, error))
         return false;
     for (size_t each = 0; each < rewrite->references.count; each++)
         protect_reference(rewrite, rewrite->references.items[each]);

@@ -28,7 +28,7 @@ static bool is_lane_work_or_wait(const Inst *inst) { return is_lane_by_lane(inst
 
 static bool all_between(const Code *code, uint32_t after, uint32_t before, bool (*test)(const Inst *)) {
     for (uint32_t index = after + 1; index < before; index++)
-        if (code->insts[index].op != OP_none && !test(&code->insts[index]))
+        if (code->insts[index]->op != OP_none && !test(code->insts[index]))
             return false;
     return true;
 }
@@ -56,9 +56,9 @@ static bool merge(Editor *editor, const SetInactive *first, const SetInactive *s
     }
     size_t placed = 0;
     for (uint32_t index = next_live(code, first->close + 1); index < second->open; index = next_live(code, index + 1))
-        changes[placed++].inst = code->insts[index];
+        changes[placed++].inst = *code->insts[index];
     for (uint32_t index = first->open; index < first->close; index = next_live(code, index + 1))
-        changes[placed++].inst = code->insts[index];
+        changes[placed++].inst = *code->insts[index];
     return gate_apply(editor, RULE_MERGE_SET_INACTIVE, changes, count);
 }
 
@@ -74,7 +74,7 @@ static uint32_t find_whole_wave(const Editor *editor, const SetInactive *idiom) 
     const Code *code = editor->code;
     uint32_t end = editor->cfg.blocks[editor->cfg.block_of[idiom->close]].end;
     for (uint32_t index = next_live(code, idiom->close + 1); index < end; index = next_live(code, index + 1)) {
-        if (enters_whole_wave(code, &code->insts[index]))
+        if (enters_whole_wave(code, code->insts[index]))
             return index;
         if (!masks_untouched_between(editor, index - 1, index + 1))
             break;
@@ -100,14 +100,14 @@ static bool take_word(const Target *target, Inst *select, unsigned source, const
 // there after the idiom and nothing between needs its result.
 static uint32_t find_active_move(const Editor *editor, const SetInactive *idiom, uint32_t inactive) {
     const Code *code = editor->code;
-    const Operand *dest = code->insts[inactive].operands;
+    const Operand *dest = code->insts[inactive]->operands;
     uint32_t active = writer_in_block(editor, idiom->open, dest->reg, dest->count);
-    if (active == NO_INDEX || !is_lane_move(&code->insts[active]) ||
+    if (active == NO_INDEX || !is_lane_move(code->insts[active]) ||
         accessed_between(editor, active, idiom->open, ACCESS_WRITE, REG_EXEC, 2) ||
-        code->insts[active].operands[0].reg != dest->reg || code->insts[active].operands[0].count != dest->count ||
+        code->insts[active]->operands[0].reg != dest->reg || code->insts[active]->operands[0].count != dest->count ||
         accessed_between(editor, active, inactive, ACCESS_READ | ACCESS_WRITE, dest->reg, dest->count))
         return NO_INDEX;
-    const Operand *source = inst_source(&code->insts[active], 0);
+    const Operand *source = inst_source(code->insts[active], 0);
     return operand_reads(source) &&
                    accessed_between(editor, active, idiom->close, ACCESS_WRITE, source->reg, source->count)
                ? NO_INDEX
@@ -148,9 +148,9 @@ static bool plan_selects(const Editor *editor, const SetInactive *idiom, uint32_
     const Code *code = editor->code;
     for (uint32_t index = first_move; index < idiom->close; index = next_live(code, index + 1)) {
         uint32_t active = selection->may_absorb ? find_active_move(editor, idiom, index) : NO_INDEX;
-        const Inst *inactive = &code->insts[index];
-        if (active != NO_INDEX && !inst_accesses(&code->insts[active], ACCESS_READ, mask->reg, mask->count) &&
-            add_selects(&code->target, selection, inactive, &code->insts[active], mask->reg)) {
+        const Inst *inactive = code->insts[index];
+        if (active != NO_INDEX && !inst_accesses(code->insts[active], ACCESS_READ, mask->reg, mask->count) &&
+            add_selects(&code->target, selection, inactive, code->insts[active], mask->reg)) {
             selection->changes[selection->change_count++] = deletion(active);
             selection->absorbs_moves = true;
         } else if (!add_selects(&code->target, selection, inactive, NULL, mask->reg)) {
@@ -173,13 +173,13 @@ static bool select_instead(Editor *editor, const SetInactive *idiom, bool may_ab
     uint32_t whole_wave = find_whole_wave(editor, idiom);
     // What a scheduler put inside, such as the wait for the value, stays in front.
     uint32_t first_move = next_live(code, idiom->open + 1);
-    while (!inst_is_vector_move(&code->insts[first_move]))
+    while (!inst_is_vector_move(code->insts[first_move]))
         first_move++;
     if (whole_wave == NO_INDEX || !all_between(code, first_move - 1, idiom->close, is_lane_move))
         return false;
     uint32_t start = first_move == next_live(code, idiom->open + 1) ? idiom->open : first_move;
-    const Operand *mask = code->insts[whole_wave].operands;
-    Selection selection = {.insts = {code->insts[whole_wave]}, .inst_count = 1, .may_absorb = may_absorb};
+    const Operand *mask = code->insts[whole_wave]->operands;
+    Selection selection = {.insts = {*code->insts[whole_wave]}, .inst_count = 1, .may_absorb = may_absorb};
     if (!may_write_early(editor, start - 1, whole_wave, mask->reg, mask->count) ||
         !plan_selects(editor, idiom, first_move, mask, &selection))
         return false;

@@ -37,7 +37,7 @@ static bool may_shorten(const Target *target, const Inst *inst) {
 void shorten_encodings(Editor *editor) {
     const Code *code = editor->code;
     for (uint32_t index = 0; index < code->count && editor_runs(editor, PASS_FOLD); index++) {
-        const Inst *old = &code->insts[index];
+        const Inst *old = code->insts[index];
         if (!may_shorten(&code->target, old))
             continue;
         Change change = {index, *old};

@@ -45,7 +45,7 @@ static inline void pass_over(Staleness *staleness, uint32_t index, RegSet *stale
         regset_add(stale, slot);
         // A deleted instruction has the address of what follows, so the range starts at its own.
         staleness->since[slot] =
-            code->insts[index].op == OP_none ? code->sites[index].offset : offset_after(code, index);
+            code->insts[index]->op == OP_none ? code->sites[index].offset : offset_after(code, index);
     }
 }
 

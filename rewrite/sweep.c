@@ -2,7 +2,7 @@
 
 static void visit(void *context, const Liveness *liveness, uint32_t index) {
     Editor *editor = context;
-    const Inst *inst = &editor->code->insts[index];
+    const Inst *inst = editor->code->insts[index];
     const Fact *fact = &editor->values->facts[index];
     if (editor->code->sites[index].flow == FLOW_BRANCH) {
         use_known_condition(editor, index);

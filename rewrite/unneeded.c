@@ -13,7 +13,7 @@ static const Substitute *next_dependent(const Editor *editor, uint32_t *cursor, 
         const Substitute *substitute = &values->substitutes.items[values->dependents.items[*cursor].substitute];
         *cursor = values->dependents.items[*cursor].next;
         if (substitute->reg < reg + count && reg < (unsigned)substitute->reg + substitute->count &&
-            form_reads(&editor->code->insts[substitute->user], substitute))
+            form_reads(editor->code->insts[substitute->user], substitute))
             return substitute;
     }
     return NULL;
@@ -35,7 +35,7 @@ void hand_over_dependents(Editor *editor, uint32_t from, uint32_t to) {
 }
 
 static bool is_held_or_dead(const Editor *editor, const Liveness *liveness, uint32_t index, unsigned position) {
-    const Operand *operand = &editor->code->insts[index].operands[position];
+    const Operand *operand = &editor->code->insts[index]->operands[position];
     for (unsigned reg = operand->reg; operand_writes(operand) && reg < operand->reg + operand->count; reg++)
         if (!liveness_is_dead(liveness, reg, 1) && !values_is_held(editor->values, index, reg))
             return false;
@@ -43,7 +43,7 @@ static bool is_held_or_dead(const Editor *editor, const Liveness *liveness, uint
 }
 
 bool result_is_unneeded(const Editor *editor, const Liveness *liveness, uint32_t index, unsigned position) {
-    const Operand *operand = &editor->code->insts[index].operands[position];
+    const Operand *operand = &editor->code->insts[index]->operands[position];
     return is_held_or_dead(editor, liveness, index, position) &&
            (!operand_writes(operand) || !has_dependents(editor, index, operand->reg, operand->count, NO_INDEX));
 }
@@ -87,7 +87,8 @@ static bool collect_relief(const Editor *editor, Relief *relief) {
             return true;
         }
         if (at == relief->change_count)
-            relief->changes[relief->change_count++] = (Change){substitute->user, editor->code->insts[substitute->user]};
+            relief->changes[relief->change_count++] =
+                (Change){substitute->user, *editor->code->insts[substitute->user]};
         Inst *user = &relief->changes[at].inst;
         if (!form_substitute(&editor->code->target, user, substitute))
             return false;
@@ -119,7 +120,7 @@ static bool retire(Editor *editor, uint32_t index, unsigned reg, unsigned count,
 }
 
 static bool remove_half(Editor *editor, const Liveness *liveness, uint32_t index) {
-    const Inst *pair = &editor->code->insts[index];
+    const Inst *pair = editor->code->insts[index];
     for (unsigned position = 0; position < pair->dest_count; position++) {
         if (!is_held_or_dead(editor, liveness, index, position))
             continue;
@@ -134,7 +135,7 @@ static bool remove_half(Editor *editor, const Liveness *liveness, uint32_t index
 }
 
 bool remove_unneeded(Editor *editor, const Liveness *liveness, uint32_t index) {
-    const Inst *inst = &editor->code->insts[index];
+    const Inst *inst = editor->code->insts[index];
     if (inst->form & FORM_DUAL)
         return remove_half(editor, liveness, index);
     bool writes = false;
@@ -154,9 +155,9 @@ bool fold_merged_constants(Editor *editor, uint32_t index) {
     bool changed = false;
     for (unsigned each = 0; each < fact->substitute_count; each++) {
         const Substitute *substitute = &editor->values->substitutes.items[fact->first_substitute + each];
-        if (substitute->is_deferred || !form_reads(&editor->code->insts[index], substitute))
+        if (substitute->is_deferred || !form_reads(editor->code->insts[index], substitute))
             continue;
-        Change change = {index, editor->code->insts[index]};
+        Change change = {index, *editor->code->insts[index]};
         changed |= form_substitute(&editor->code->target, &change.inst, substitute) &&
                    gate_apply(editor, RULE_FOLD_CONSTANT, &change, 1);
     }

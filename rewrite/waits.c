@@ -9,9 +9,9 @@ static bool same_wait(const Inst *first, const Inst *second) {
 static bool merge_waits(Editor *editor, uint32_t first, uint32_t second) {
     const Code *code = editor->code;
     Change changes[] = {deletion(first), {.index = second}};
-    if (!waits_merge(&code->target, &code->insts[first], &code->insts[second], &changes[1].inst))
+    if (!waits_merge(&code->target, code->insts[first], code->insts[second], &changes[1].inst))
         return false;
-    if (same_wait(&changes[1].inst, &code->insts[second]))
+    if (same_wait(&changes[1].inst, code->insts[second]))
         return gate_apply(editor, RULE_MERGE_WAITS, changes, 1);
     return editor->cfg.block_of[first] == editor->cfg.block_of[second] &&
            gate_apply(editor, RULE_MERGE_WAITS, changes, 2);
@@ -20,10 +20,10 @@ static bool merge_waits(Editor *editor, uint32_t first, uint32_t second) {
 void merge_neighbouring_waits(Editor *editor) {
     const Code *code = editor->code;
     for (uint32_t index = 0; index < code->count && editor_runs(editor, PASS_WAITS); index++) {
-        if (inst_opcode(&code->insts[index])->meaning != MEANS_WAIT)
+        if (inst_opcode(code->insts[index])->meaning != MEANS_WAIT)
             continue;
         uint32_t next = next_live(code, index + 1);
-        if (next < code->count && inst_meaning(&code->insts[next]) == MEANS_WAIT && merge_waits(editor, index, next))
+        if (next < code->count && inst_meaning(code->insts[next]) == MEANS_WAIT && merge_waits(editor, index, next))
             editor->waits_are_needed = false;
     }
 }

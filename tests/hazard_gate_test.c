@@ -1,5 +1,6 @@
 // Which edits the gate lets through, and that its local answer is the whole function's.
 #include "analysis/hazard_rules.h"
+#include "analysis/pool.h"
 #include "elf/object.h"
 #include "tests/hazard_cases.h"
 #include "tests/support/random.h"
@@ -131,7 +132,7 @@ typedef struct Trial {
 
 static Code copy_of(const Code *code) {
     Code copy = *code;
-    copy.insts = arena_copy(test_arena(), code->insts, code->count, sizeof(Inst));
+    copy.insts = arena_copy(test_arena(), code->insts, code->count, sizeof(Inst *));
     return copy;
 }
 
@@ -162,10 +163,10 @@ static Trial trial_of(const EditCase *test) {
     for (uint32_t index = 0; index < count; index++) {
         if (marks[index] == ' ')
             continue;
-        trial.after.insts[index] = marks[index] == '-' ? (Inst){0} : codes[1].insts[index];
+        trial.after.insts[index] = marks[index] == '-' ? DELETED_INST : codes[1].insts[index];
         if (marks[index] == '+')
-            trial.before.insts[index] = (Inst){0};
-        *PUSH(test_arena(), &trial.changes) = (Change){index, trial.after.insts[index]};
+            trial.before.insts[index] = DELETED_INST;
+        *PUSH(test_arena(), &trial.changes) = (Change){index, *trial.after.insts[index]};
     }
     cfg_build(test_arena(), &trial.before, &trial.cfg);
     return trial;
@@ -190,7 +191,7 @@ static void edits_get_their_verdicts(void **state) {
         bool permitted = hazards_permit(hazards, trial.changes.items, trial.changes.count, &refusal);
         if (strcmp(permitted ? "" : refusal.rule, test->refusal ? test->refusal : "") != 0)
             fail_msg("%s on %s: %s", permitted ? "permitted" : refusal.rule, test->target, test->edit);
-        assert_memory_equal(trial.before.insts, untouched.insts, untouched.count * sizeof(Inst));
+        assert_memory_equal(trial.before.insts, untouched.insts, untouched.count * sizeof(Inst *));
         if (permitted)
             assert_null(worse_in(&trial.after, &trial.before, &trial.cfg, true));
     }
@@ -214,7 +215,7 @@ static Code stretched(const char *target, const char *source, uint32_t count) {
     Code code = assemble_code(target, source), result = code;
     result.is_kernel = true;
     result.count = code.count + count - 1;
-    result.insts = NEW(test_arena(), Inst, result.count);
+    result.insts = NEW(test_arena(), const Inst *, result.count);
     result.sites = NEW(test_arena(), Site, result.count);
     for (uint32_t index = 0; index < result.count; index++) {
         uint32_t from = index > count ? index - count + 1 : index > 0;
@@ -233,7 +234,7 @@ static uint32_t delete_all(Code *code, uint32_t count) {
     uint32_t kept = 0;
     for (uint32_t index = 1; index <= count; index++) {
         if (hazards_permit(hazards, &(Change){.index = index}, 1, &refusal))
-            code->insts[index] = (Inst){0};
+            code->insts[index] = DELETED_INST;
         else
             kept++;
     }
@@ -255,7 +256,7 @@ static void what_is_too_far_to_see_is_refused(void **state) {
     Cfg cfg;
     Hazard refusal;
     cfg_build(test_arena(), &code, &cfg);
-    Change change = {0, code.insts[code.count - 2]};
+    Change change = {0, *code.insts[code.count - 2]};
     assert_false(hazards_permit(hazards_open(test_arena(), &code, &cfg), &change, 1, &refusal));
     assert_string_equal(refusal.rule, "trans-use");
 
@@ -265,7 +266,7 @@ static void what_is_too_far_to_see_is_refused(void **state) {
     cfg_build(test_arena(), &code, &cfg);
     Hazards *hazards = hazards_open(test_arena(), &code, &cfg);
     for (unsigned tries = 0; tries < 40; tries++)
-        assert_false(hazards_permit(hazards, &(Change){0, code.insts[code.count - 2]}, 1, &refusal));
+        assert_false(hazards_permit(hazards, &(Change){0, *code.insts[code.count - 2]}, 1, &refusal));
     assert_in_range(refusal.place, 1, 1000);
 }
 
@@ -276,7 +277,7 @@ static void a_refused_edit_leaves_no_trace(void **state) {
     Hazard refusal;
     assert_false(hazards_permit(hazards, trial.changes.items, 1, &refusal));
     assert_false(hazards_permit(hazards, trial.changes.items, 1, &refusal));
-    assert_true(hazards_permit(hazards, &(Change){2, trial.before.insts[3]}, 1, &refusal));
+    assert_true(hazards_permit(hazards, &(Change){2, *trial.before.insts[3]}, 1, &refusal));
 }
 
 static bool lacks_long_windows(const char *target, const char *kernel) {
@@ -340,11 +341,11 @@ static void edit_at_random(Random *random, Code *code, unsigned verdicts[2]) {
     for (unsigned round = 0; round < 40; round++) {
         uint32_t index = random_below(random, code->count), other = random_below(random, code->count);
         if (code->sites[index].flow != FLOW_NEXT || code->sites[other].flow != FLOW_NEXT ||
-            code->insts[other].op == OP_s_clause)
+            code->insts[other]->op == OP_s_clause)
             continue;
-        Change change = {index, round % 2 ? code->insts[other] : (Inst){0}};
+        Change change = {index, round % 2 ? *code->insts[other] : (Inst){0}};
         Code after = copy_of(code);
-        after.insts[index] = change.inst;
+        after.insts[index] = pool_add(code->pool, &change.inst);
         Hazard refusal;
         bool permitted = hazards_permit(hazards, &change, 1, &refusal);
         const Hazard *worse = worse_pair(&after, permitted ? &input : code, &cfg);
@@ -354,7 +355,7 @@ static void edit_at_random(Random *random, Code *code, unsigned verdicts[2]) {
             fail_msg("%s at %u of\n%s\ngiving\n%s", permitted ? worse->rule : refusal.rule,
                      permitted ? worse->place : index, disassemble_code(code), disassemble_code(&after));
         if (permitted)
-            code->insts[index] = change.inst;
+            code->insts[index] = pool_add(code->pool, &change.inst);
         verdicts[permitted]++;
     }
 }

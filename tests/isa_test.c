@@ -108,7 +108,7 @@ static const char *effects_of(const Target *target, const Inst *inst) {
     const char *text = "";
     for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++) {
         char name[MAX_INST_TEXT];
-        print_registers(target, operand->reg, operand->count, name);
+        print_registers(operand->reg, operand->count, name);
         const char *access = operand_writes(operand) ? (operand_reads(operand) ? "rw" : "w") : "r";
         if (operand->kind == OPERAND_REGISTER)
             text =

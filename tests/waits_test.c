@@ -56,15 +56,15 @@ static void counts_are_decoded_and_set(void **state) {
     };
     for (const Case *test = cases; test < cases + COUNT_OF(cases); test++) {
         Code code = assemble_code(test->target, test->source);
-        WaitCounts counts = wait_counts(&code.target, &code.insts[0]);
+        WaitCounts counts = wait_counts(&code.target, code.insts[0]);
         expect(test, describe(&code.target, counts));
-        Inst wait = code.insts[0];
+        Inst wait = *code.insts[0];
         if (inst_meaning(&wait) != MEANS_WAIT)
             continue;
         assert_true(wait_set_counts(&code.target, &wait, wait_counts_any()));
         assert_string_equal(describe(&code.target, wait_counts(&code.target, &wait)), "");
         assert_true(wait_set_counts(&code.target, &wait, counts));
-        assert_int_equal(wait.immediate & 0xffff, code.insts[0].immediate & 0xffff);
+        assert_int_equal(wait.immediate & 0xffff, code.insts[0]->immediate & 0xffff);
     }
 }
 
@@ -114,7 +114,7 @@ static void idle_waits_are_found(void **state) {
         const bool *idle = waits_find_idle(test_arena(), &code, &cfg);
         const char *letters = "";
         for (uint32_t index = 0; index < code.count; index++)
-            if (idle[index] || inst_meaning(&code.insts[index]) == MEANS_WAIT)
+            if (idle[index] || inst_meaning(code.insts[index]) == MEANS_WAIT)
                 letters = test_format("%s%c", letters, idle[index] ? 'i' : 'n');
         expect(test, letters);
     }
@@ -128,7 +128,7 @@ static void only_busy_counters_are_needed(void **state) {
     WaitCounts needed = waits_find_needed(test_arena(), &code, &cfg)[1];
     expect(&test, describe(&code.target, needed));
     assert_int_equal(wait_counts_weaker(wait_counts_any(), needed), COUNTER_LOAD);
-    assert_int_equal(wait_counts_weaker(wait_counts(&code.target, &code.insts[1]), needed), COUNTER_COUNT);
+    assert_int_equal(wait_counts_weaker(wait_counts(&code.target, code.insts[1]), needed), COUNTER_COUNT);
 }
 
 static void waits_are_merged(void **state) {
@@ -147,7 +147,9 @@ static void waits_are_merged(void **state) {
     };
     for (const Case *test = cases; test < cases + COUNT_OF(cases); test++) {
         Code code = assemble_code(test->target, test->source);
-        code.count = waits_merge(&code.target, &code.insts[0], &code.insts[1], &code.insts[0]);
+        Inst merged;
+        code.count = waits_merge(&code.target, code.insts[0], code.insts[1], &merged);
+        code.insts[0] = &merged;
         expect(test, disassemble_code(&code));
     }
 }

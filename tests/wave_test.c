@@ -203,7 +203,7 @@ static uint32_t stored_offset(const CodeObject *object, uint32_t word) {
     Style style = {0, word, true};
     start(&code, &style);
     while (run_to_stop() == STOP_EFFECT) {
-        const Inst *inst = &code.insts[wave.at];
+        const Inst *inst = code.insts[wave.at];
         if (!inst_has(inst, IS_STORE)) {
             Effect effect;
             wave_effect(&wave, &effect);

@@ -10,7 +10,7 @@ typedef struct Test {
 
 static Test test_of(Prover *prover, const State *state, unsigned side, uint32_t index) {
     Terms *terms = &prover->terms;
-    Condition condition = (Condition)inst_opcode(&prover->problem->sides[side].code.insts[index])->condition;
+    Condition condition = (Condition)inst_opcode(prover->problem->sides[side].code.insts[index])->condition;
     Test test = {.when_zero = condition == WHEN_SCC0 || condition == WHEN_VCCZ || condition == WHEN_EXECZ};
     if (condition == WHEN_SCC0 || condition == WHEN_SCC1)
         test.tested = *state_register(prover, state, side, REG_SCC);
@@ -35,11 +35,11 @@ void run_b(Walk *walk, State *state, uint32_t goal) {
     const Side *b = walk->b;
     while (state->position != goal && --prover->terms.fuel >= 0) {
         uint32_t index = state->position;
-        Step step = (Step)b->steps[index];
+        Step step = side_step(b, index);
         if (step == STEP_PURE) {
             compute(prover, state, SIDE_B, index);
         } else if (step == STEP_WAIT) {
-            state->given = wait_counts_both(state->given, wait_counts(walk->problem->target, &b->code.insts[index]));
+            state->given = wait_counts_both(state->given, wait_counts(walk->problem->target, b->code.insts[index]));
         } else if (step == STEP_EFFECT) {
             return;
         } else if (step == STEP_BRANCH) {
@@ -80,8 +80,8 @@ static Test try_b(Walk *walk, const State *state, uint32_t branch) {
 }
 
 static bool stands_at_like_branch(const Walk *walk, const State *state, uint32_t index) {
-    OpcodeId op = (OpcodeId)walk->a->code.insts[index].op;
-    OpcodeId own = (OpcodeId)walk->b->code.insts[state->position].op;
+    OpcodeId op = (OpcodeId)walk->a->code.insts[index]->op;
+    OpcodeId own = (OpcodeId)walk->b->code.insts[state->position]->op;
     return own == op || own == opcode_variant(walk->problem->target, op, VARIANT_INVERSE);
 }
 
@@ -100,9 +100,9 @@ static bool judge(const Walk *walk, State *state, uint32_t index, bool seems_so)
 static bool has_counterpart(Walk *walk, State *state, uint32_t index, Test test) {
     uint32_t stop = stop_of_b(walk, state->position);
     bool is_silent = side_branch_is_silent(walk->a, index);
-    if (walk->b->steps[stop] != STEP_BRANCH || (is_silent && !side_branch_is_silent(walk->b, stop)))
+    if (side_step(walk->b, stop) != STEP_BRANCH || (is_silent && !side_branch_is_silent(walk->b, stop)))
         return false;
-    if (walk->a->branch_count == walk->b->branch_count || (!is_silent && !walk->problem->is_thorough))
+    if (walk->a->branch_count == walk->b->branch_count || (!is_silent && walk->problem->effort != EFFORT_THOROUGH))
         return true;
     if (lies_past_join(walk, state, stop))
         return judge(walk, state, index, false);
@@ -116,12 +116,12 @@ static bool has_counterpart(Walk *walk, State *state, uint32_t index, Test test)
 static bool keeps_decided_branch(Walk *walk, State *state, uint32_t index, uint32_t next) {
     const Side *a = walk->a;
     uint32_t stop = stop_of_b(walk, state->position);
-    if (walk->b->steps[stop] != STEP_BRANCH)
+    if (side_step(walk->b, stop) != STEP_BRANCH)
         return false;
     if (lies_past_join(walk, state, stop))
         return judge(walk, state, index, false);
     uint32_t block = a->cfg.block_of[next];
-    if (a->cfg.blocks[block].first == next && a->steps[a->stops[block]] == STEP_EFFECT &&
+    if (a->cfg.blocks[block].first == next && side_step(a, a->stops[block]) == STEP_EFFECT &&
         !side_branch_is_silent(walk->b, stop))
         return true;
     if (is_decided(try_b(walk, state, stop)))
@@ -135,8 +135,8 @@ static bool match_branch(Walk *walk, State *state, uint32_t index, Test test, Te
     uint32_t branch = state->position;
 
     *own = test_of(walk->prover, state, SIDE_B, branch);
-    const Inst *inst = &walk->b->code.insts[branch];
-    if ((!test.tested || !own->tested) && walk->a->code.insts[index].op != inst->op)
+    const Inst *inst = walk->b->code.insts[branch];
+    if ((!test.tested || !own->tested) && walk->a->code.insts[index]->op != inst->op)
         return refuse_flow(walk, index, branch, "different branches");
     // Each then goes its own way, whether or not they correspond.
     if (is_decided(test) && is_decided(*own))

@@ -316,21 +316,6 @@ static void add_arguments(Run *run, Request *request, const Layout *layout, bool
             add_argument(run, request, &count, each);
 }
 
-static bool is_scalar_result(const Operand *operand) {
-    return !reg_is_vector(operand->reg) && operand->type != TYPE_MASK;
-}
-
-// Whether each lane of a vector instruction reads only itself, and only if it is active.
-static bool is_lane_by_lane(const Inst *inst) {
-    if (inst_has(inst, READS_ALL_LANES | WRITES_ALL_LANES) || (inst->form & FORM_DPP) ||
-        (inst->dest_count && is_scalar_result(inst->operands)))
-        return false;
-    for (unsigned each = 0; each < inst->source_count; each++)
-        if (inst_source(inst, each)->kind == OPERAND_SPECIAL && inst_source(inst, each)->reg == CODE_EXECZ)
-            return false;
-    return true;
-}
-
 static Id unknown_operation(Run *run) {
     const Inst *inst = run->inst;
     Layout layout = find_layout(run);
@@ -418,7 +403,7 @@ static void commit(const Run *run) {
 }
 
 static void run_instruction(Prover *prover, State *state, unsigned side, uint32_t index, bool is_for_both) {
-    const Inst *inst = &prover->problem->sides[side].code.insts[index];
+    const Inst *inst = prover->problem->sides[side].code.insts[index];
     Run run;
     run.prover = prover;
     run.terms = &prover->terms;
@@ -472,7 +457,7 @@ static bool reads_same_terms(Prover *prover, const State *state, const Inst *ins
 void compute_both(Prover *prover, State *state, uint32_t index) {
     const Problem *problem = prover->problem;
     state->log_from = state->log_to;
-    if (!problem->keeps_scc && reads_same_terms(prover, state, &problem->sides[SIDE_A].code.insts[index])) {
+    if (!problem->keeps_scc && reads_same_terms(prover, state, problem->sides[SIDE_A].code.insts[index])) {
         run_instruction(prover, state, SIDE_A, index, true);
     } else {
         compute(prover, state, SIDE_A, index);

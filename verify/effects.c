@@ -74,7 +74,7 @@ static const Relocation *relocations_at(const Side *side, uint32_t index, uint32
             high = middle;
     }
     for (*count = 0; low + *count < function->relocation_count; ++*count)
-        if (function->relocations[low + *count].offset >= offset + side->code.insts[index].size)
+        if (function->relocations[low + *count].offset >= offset + side->code.insts[index]->size)
             break;
     return function->relocations + low;
 }
@@ -83,7 +83,7 @@ static const Relocation *relocations_at(const Side *side, uint32_t index, uint32
 static int64_t effective_addend(const Effect *effect, unsigned side, const Relocation *relocation) {
     const Code *code = &effect->prover->problem->sides[side].code;
     const PcRelative *reference = effect->reference[side];
-    uint32_t base = reference ? code->sites[reference->base].offset + code->insts[reference->base].size : 0;
+    uint32_t base = reference ? code->sites[reference->base].offset + code->insts[reference->base]->size : 0;
     return relocation->addend + base - (relocation->pc_relative ? relocation->offset : 0);
 }
 
@@ -196,10 +196,7 @@ static void overwrite(const Effect *effect, unsigned reg_a, unsigned reg_b, Id l
     Id *a = state_register(prover, effect->state, SIDE_A, reg_a);
     Id *b = state_register(prover, effect->state, SIDE_B, reg_b);
     Id symbol = fresh_symbol(prover, effect->index[SIDE_A], reg_a);
-    bool were_same = *a == *b;
-    lanes = reg_is_vector(reg_a) ? lanes : ALL_LANES;
-    *a = term_choice(&prover->terms, lanes, symbol, *a, NO_TERM, false);
-    *b = were_same ? *a : term_choice(&prover->terms, lanes, symbol, *b, *a, false);
+    terms_overwrite(&prover->terms, reg_is_vector(reg_a) ? lanes : ALL_LANES, symbol, a, b);
 }
 
 static void overwrite_slots(const Effect *effect, uint32_t first, uint32_t end, Id lanes) {
@@ -280,15 +277,16 @@ bool perform_effect(Prover *prover, State *state, uint32_t index_a) {
     const Site *sites[SIDE_COUNT];
     for (unsigned side = 0; side < SIDE_COUNT; side++) {
         const Side *own = &problem->sides[side];
-        effect.inst[side] = &own->code.insts[effect.index[side]];
+        effect.inst[side] = own->code.insts[effect.index[side]];
         sites[side] = &own->code.sites[effect.index[side]];
         effect.reference[side] = own->code.pc_relative_count ? side_reference(own, effect.index[side]) : NULL;
     }
     bool is_indexed =
         (sites[SIDE_A]->flags & SITE_INDEXED) || inst_has(effect.inst[SIDE_A], INDEXES_SGPRS | INDEXES_VGPRS);
     unsigned flags = sites[SIDE_A]->flags ^ sites[SIDE_B]->flags;
-    if (problem->sides[SIDE_B].steps[state->position] != STEP_EFFECT || sites[SIDE_A]->flow != sites[SIDE_B]->flow ||
-        (flags & (SITE_INDEXED | SITE_RELOCATED)) || !same_form(&effect, is_indexed, sites[SIDE_A]->flow != FLOW_NEXT))
+    if (side_step(&problem->sides[SIDE_B], state->position) != STEP_EFFECT ||
+        sites[SIDE_A]->flow != sites[SIDE_B]->flow || (flags & (SITE_INDEXED | SITE_RELOCATED)) ||
+        !same_form(&effect, is_indexed, sites[SIDE_A]->flow != FLOW_NEXT))
         return differ(&effect, "different operations");
     if ((effect.reference[SIDE_A] || effect.reference[SIDE_B]) && !same_destination(&effect))
         return differ(&effect, "different addresses");

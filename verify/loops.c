@@ -113,7 +113,7 @@ static Id mask_of_leaf(Prover *prover, Id value, Id low, Id high) {
         return mask_of_phi(prover, value, low, high);
     bool has_part = term_is(terms, low, TERM_PHI) || term_is(terms, low, TERM_HALF) || term_is(terms, high, TERM_PHI) ||
                     term_is(terms, high, TERM_HALF);
-    if (terms->mask_words == 1 || !(has_part || prover->problem->is_thorough))
+    if (terms->mask_words == 1 || !(has_part || prover->problem->effort == EFFORT_THOROUGH))
         return mask_variable(terms, value);
     // What is known of one half must not be lost because the other was overwritten. Taking every pair apart is exact,
     // but makes all masks larger.
@@ -177,7 +177,16 @@ static bool has_phi(const Prover *prover, const Loop *loop, unsigned side, unsig
     return regset_has(&traits->written, reg) && may_guess(prover, varies(loop, side, reg));
 }
 
-static void add_phis(Prover *prover, const Loop *loop, State *state, unsigned side) {
+// A register that comes in the same on both sides, and that only the same instructions write, is likely to stay so.
+static bool shares_phi(const Prover *prover, const Loop *loop, uint32_t slot) {
+    unsigned reg = prover->problem->registers[slot];
+    return prover->problem->effort == EFFORT_SKIMMING &&
+           loop->entry->registers[SIDE_A][slot] == loop->entry->registers[SIDE_B][slot] &&
+           !regset_has(&loop->traits[SIDE_A]->oddly_written, reg) &&
+           !regset_has(&loop->traits[SIDE_B]->oddly_written, reg);
+}
+
+static void add_phis(Prover *prover, Loop *loop, State *state, unsigned side) {
     const Problem *problem = prover->problem;
     Terms *terms = &prover->terms;
     for (uint32_t slot = 0; slot < problem->slot_count; slot++) {
@@ -185,6 +194,11 @@ static void add_phis(Prover *prover, const Loop *loop, State *state, unsigned si
         if (!has_phi(prover, loop, side, reg))
             continue;
         bool has_twin = side == SIDE_B && has_phi(prover, loop, SIDE_A, reg);
+        if (has_twin && shares_phi(prover, loop, slot)) {
+            regset_add(&loop->shared, reg);
+            state->registers[SIDE_B][slot] = state->registers[SIDE_A][slot];
+            continue;
+        }
         Term phi = {.kind = TERM_PHI,
                     .flags = reg_is_vector(reg) ? 0 : TERM_IS_SCALAR,
                     .tag = (uint32_t)(prover->loops.count - 1),
@@ -232,6 +246,11 @@ void loop_return(Prover *prover, Loop *loop, State *state, uint32_t index) {
                 claim(prover, (Equality){before, state->registers[side][slot], ALL_LANES},
                       (Origin){{index, state->position}, (uint16_t)reg, guess});
         }
+    }
+    for (uint32_t slot = 0; slot < problem->slot_count; slot++) {
+        Equality stays_shared = {state->registers[SIDE_A][slot], state->registers[SIDE_B][slot], ALL_LANES};
+        if (stays_shared.a != stays_shared.b && regset_has(&loop->shared, problem->registers[slot]))
+            claim(prover, stays_shared, (Origin){{index, state->position}, problem->registers[slot], GUESS_NONE});
     }
     state->next = loop->returned;
     loop->returned = state;

@@ -16,7 +16,7 @@ typedef struct Encoded {
 } Encoded;
 
 static Encoded encoded(const Side *side, uint32_t index) {
-    return (Encoded){side_bytes(side, index), side->code.insts[index].size};
+    return (Encoded){side_bytes(side, index), side->code.insts[index]->size};
 }
 
 static int by_bytes(const void *first, const void *second) {
@@ -41,10 +41,10 @@ static bool is_legal(const Problem *problem, Proof *proof) {
     uint32_t partner = NO_INDEX;
     for (uint32_t index = 0; index < b->code.count; index++) {
         partner = problem->partners[index] != NO_INDEX ? problem->partners[index] : partner + 1;
-        if ((partner < a->code.count && sides_have_same_bytes(problem->sides, partner, index)) ||
+        if ((partner < a->code.count && a->code.insts[partner] == b->code.insts[index]) ||
             b->cfg.blocks[b->cfg.block_of[index]].rank == NO_INDEX)
             continue;
-        const char *why = inst_illegality(problem->target, &b->code.insts[index]);
+        const char *why = inst_illegality(problem->target, b->code.insts[index]);
         if (!why)
             continue;
         Encoded own = encoded(b, index);
@@ -52,15 +52,13 @@ static bool is_legal(const Problem *problem, Proof *proof) {
         if (bsearch(&own, of_a, a->code.count, sizeof own, by_bytes))
             continue;
         char text[MAX_INST_TEXT];
-        print_inst(problem->target, &b->code.insts[index], NULL, text);
+        print_inst(problem->target, b->code.insts[index], NULL, text);
         return refuse(problem, proof, partner, index, "B's `%s` is illegal: %s", text, why);
     }
     return true;
 }
 
 static bool is_allocated(const Target *target, const Kernel *kernel, unsigned reg) {
-    // The registers behind VCC, FLAT_SCRATCH and XNACK_MASK may be the last six of the allocation.
-    enum { RESERVED_SGPRS = 6 };
     if (reg_is_vector(reg))
         return reg_is_agpr(reg) ? reg - REG_A0 < kernel->agprs : reg - REG_V0 < kernel->vgprs;
     if (!kernel->sgprs || target->family >= GFX10_1)
@@ -81,10 +79,10 @@ static bool is_within_use(const RegSet *used, unsigned reg) {
 static bool refuse_register(const Problem *problem, Proof *proof, unsigned reg, Access access, const char *why) {
     const Code *code = &problem->sides[SIDE_B].code;
     uint32_t index = 0;
-    while (index + 1 < code->count && !inst_accesses(&code->insts[index], access, reg, 1))
+    while (index + 1 < code->count && !inst_accesses(code->insts[index], access, reg, 1))
         index++;
     char name[MAX_INST_TEXT];
-    print_registers(problem->target, reg, 1, name);
+    print_registers(reg, 1, name);
     return refuse(problem, proof, problem->partners[index], index, "B %s %s, which %s",
                   access == ACCESS_WRITE ? "writes" : "uses", name, why);
 }
@@ -117,7 +115,7 @@ static const Hazard *find_worse(const Problem *problem, HazardList of_b,
     // A pure instruction may have been matched with another that only looks the same.
     uint32_t *certain = arena_copy(problem->arena, problem->partners, side_b.code->count, sizeof *certain);
     for (uint32_t index = 0; index < side_b.code->count; index++)
-        if (problem->sides[SIDE_B].steps[index] == STEP_PURE)
+        if (side_step(&problem->sides[SIDE_B], index) == STEP_PURE)
             certain[index] = NO_INDEX;
     return hazards_find_worse(problem->arena, &side_a, &side_b, certain);
 }
@@ -137,7 +135,7 @@ static bool is_timed_safely(const Problem *problem, HazardList uncovered, Proof 
     if (!worse)
         return true;
     char text[MAX_INST_TEXT];
-    print_inst(problem->target, &b->code.insts[worse->place], NULL, text);
+    print_inst(problem->target, b->code.insts[worse->place], NULL, text);
     return refuse(problem, proof, nearest_partner(problem, worse->place), worse->place,
                   early ? "B lacks a wait on %s before `%s`" : "B makes a hazard worse (%s) at `%s`", worse->rule,
                   text);

@@ -51,7 +51,8 @@ Id operand_value(Prover *prover, const State *state, unsigned side, const Inst *
         if (term->kind == TERM_CHOICE && reg_is_vector(source->reg)) {
             part = term->args[0] == lanes ? term->args[1] : part;
             if (term_is(terms, part, TERM_CHOICE))
-                part = (prover->problem->is_thorough ? term_within_joins : term_within)(terms, part, lanes, READ_DEPTH);
+                part = (prover->problem->effort == EFFORT_THOROUGH ? term_within_joins
+                                                                   : term_within)(terms, part, lanes, READ_DEPTH);
         }
         value = word ? term_pair(terms, value, part) : part;
     }

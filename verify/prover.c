@@ -41,7 +41,7 @@ bool refuse(const Problem *problem, Proof *proof, uint32_t index_a, uint32_t ind
 
 static const char *register_name(const Problem *problem, unsigned reg) {
     char text[MAX_INST_TEXT];
-    print_registers(problem->target, reg, 1, text);
+    print_registers(reg, 1, text);
     return arena_format(problem->arena, "%s", text);
 }
 
@@ -56,7 +56,7 @@ static const char *describe(const Prover *prover, Id id) {
         return arena_format(problem->arena, "%s as on entry", register_name(problem, term->args[0]));
     if (term->kind == TERM_SYMBOL)
         return arena_format(problem->arena, "%s from A's %s at 0x%llx", register_name(problem, term->args[0]),
-                            opcode_name(problem->target, problem->sides[SIDE_A].code.insts[term->tag].op),
+                            opcode_name(problem->target, problem->sides[SIDE_A].code.insts[term->tag]->op),
                             (unsigned long long)address_of(&problem->sides[SIDE_A], term->tag));
     if (term->kind == TERM_PHI)
         return arena_format(problem->arena, "%s as at a loop's head", register_name(problem, term->args[PHI_REGISTER]));
@@ -69,7 +69,7 @@ void refuse_claim(const Prover *prover, const Claim *failed, Equality found) {
     const Problem *problem = prover->problem;
     const Origin *origin = &failed->origin;
     const char *what = origin->reg == NO_REGISTER ? "an operand" : register_name(problem, origin->reg);
-    const char *user = opcode_name(problem->target, problem->sides[SIDE_B].code.insts[origin->index[SIDE_B]].op);
+    const char *user = opcode_name(problem->target, problem->sides[SIDE_B].code.insts[origin->index[SIDE_B]]->op);
     const char *in_a = describe(prover, found.a);
     const char *in_b = describe(prover, found.b);
     const char *cause =
@@ -86,7 +86,7 @@ void require_waits(Prover *prover, WaitCounts given, const State *state, uint32_
     prover->lacks_wait = true;
     refuse(problem, prover->proof, index_a, state->position, "B does not wait for %s(%u) before %s",
            counter_name(problem->target, weaker), state->owed.of[weaker],
-           opcode_name(problem->target, problem->sides[SIDE_B].code.insts[state->position].op));
+           opcode_name(problem->target, problem->sides[SIDE_B].code.insts[state->position]->op));
 }
 
 State *state_copy(Prover *prover, const State *state) {
@@ -131,9 +131,4 @@ Id state_exec(Prover *prover, const State *state, unsigned side) {
         prover->exec[side].high = words[1];
     }
     return prover->exec[side].mask;
-}
-
-Id fresh_symbol(Prover *prover, uint32_t index, unsigned reg) {
-    Term symbol = {.kind = TERM_SYMBOL, .flags = reg_is_vector(reg) ? 0 : TERM_IS_SCALAR, .tag = index, .args = {reg}};
-    return term_add(&prover->terms, &symbol);
 }

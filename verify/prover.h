@@ -8,8 +8,8 @@
 #define VERIFY_PROVER_H
 
 #include "analysis/waits.h"
+#include "verify/focus.h"
 #include "verify/masks.h"
-#include "verify/survey.h"
 #include "verify/verify.h"
 
 enum { SIDE_A, SIDE_B, SIDE_COUNT };
@@ -72,6 +72,7 @@ typedef struct Loop {
     Id time;
     Id exec[SIDE_COUNT]; // on entry
     const LoopTraits *traits[SIDE_COUNT];
+    RegSet shared;   // registers that have one phi for both sides
     bool writes_all; // whatever its traits say
     State *head;     // with the phis
     State *entry;    // what came from before the loop
@@ -92,6 +93,13 @@ typedef struct Decision {
     bool is_taken;
 } Decision;
 
+// Each is tried if the one before it fails.
+typedef enum Effort {
+    EFFORT_SKIMMING, // what is the same on both sides, and out of focus, is forgotten
+    EFFORT_QUICK,
+    EFFORT_THOROUGH, // B does not keep pace by the look of instructions, and the solver forgets nothing about loops
+} Effort;
+
 // What stays from one attempt to the next.
 typedef struct Problem {
     Arena *arena;
@@ -102,10 +110,11 @@ typedef struct Problem {
     uint16_t slots[REG_COUNT]; // of the registers that either side names
     uint16_t registers[REG_COUNT];
     uint32_t slot_count, first_vector_slot;
-    const WaitCounts *needed_waits; // of A
-    const bool *keeps_scc;          // for A's instructions, or NULL: the repairs
-    RegSet racy;                    // B may see these before a load has filled them
-    bool is_thorough; // B does not keep pace by the look of instructions, and the solver forgets nothing about loops
+    Focus focus;
+    const bool *keeps_scc; // for A's instructions, or NULL: the repairs
+    RegSet racy;           // B may see these before a load has filled them
+    bool has_racy_registers;
+    Effort effort;
     Guess *withdrawn; // sorted
     size_t withdrawn_count;
     uint32_t *partners;           // for each instruction of B, the one of A that it was matched with, or NO_INDEX
@@ -161,7 +170,15 @@ void state_set_scalar(Prover *prover, State *state, unsigned side, unsigned reg,
 Id state_exec(Prover *prover, const State *state, unsigned side);
 
 // A new symbol for what instruction `index` of A, or the caller if NO_INDEX, leaves in a register.
-Id fresh_symbol(Prover *prover, uint32_t index, unsigned reg);
+static inline Id fresh_symbol(Prover *prover, uint32_t index, unsigned reg) {
+    Term symbol = {.kind = TERM_SYMBOL, .flags = reg_is_vector(reg) ? 0 : TERM_IS_SCALAR, .tag = index, .args = {reg}};
+    return term_add(&prover->terms, &symbol);
+}
+
+// Whether it is enough to know that the register is the same on both sides.
+static inline bool is_out_of_focus(const Problem *problem, unsigned reg) {
+    return problem->effort == EFFORT_SKIMMING && reg_is_vector(reg) && !problem->focus.watched.has[reg];
+}
 
 // ---- loops.c
 

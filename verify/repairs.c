@@ -30,7 +30,7 @@ static IdiomList find_idioms(Arena *arena, const Code *code, const Cfg *cfg) {
     uint32_t open = NO_INDEX;
     bool has_move = false;
     for (uint32_t index = 0; index < code->count; index++) {
-        const Inst *inst = &code->insts[index];
+        const Inst *inst = code->insts[index];
         if (open != NO_INDEX && cfg->block_of[open] != cfg->block_of[index])
             open = NO_INDEX;
         if (inverts_exec(code, inst)) {
@@ -53,7 +53,7 @@ static IdiomList find_idioms(Arena *arena, const Code *code, const Cfg *cfg) {
 
 static bool overwrites_scc(const Flows *flows, uint32_t index) {
     return flows->code->sites[index].flow == FLOW_CALL ||
-           inst_accesses(&flows->code->insts[index], ACCESS_WRITE, REG_SCC, 1);
+           inst_accesses(flows->code->insts[index], ACCESS_WRITE, REG_SCC, 1);
 }
 
 static bool consumes_carry(const Inst *inst) {
@@ -61,7 +61,7 @@ static bool consumes_carry(const Inst *inst) {
 }
 
 static unsigned fate_before(const Flows *flows, uint32_t index) {
-    const Inst *inst = &flows->code->insts[index];
+    const Inst *inst = flows->code->insts[index];
     unsigned fate = flows->after[index] & (READ_AT_ONCE | READ_LATER | READ_AS_VALUE);
     if (overwrites_scc(flows, index))
         fate &= flows->in_idiom[index] ? ~(unsigned)READ_AT_ONCE : 0;
@@ -71,7 +71,7 @@ static unsigned fate_before(const Flows *flows, uint32_t index) {
 }
 
 static unsigned source_after(const Flows *flows, uint32_t index, unsigned before) {
-    const Inst *inst = &flows->code->insts[index];
+    const Inst *inst = flows->code->insts[index];
     if (!overwrites_scc(flows, index) || flows->in_idiom[index])
         return before;
     if (inst_unit(inst) != UNIT_SALU || flows->code->sites[index].flow != FLOW_NEXT)

@@ -132,7 +132,7 @@ static Id definition(void *context, Id variable) {
 // crossed, and the goal is replaced by others.
 static bool rewind_lanes(Solver *solver, Goal *goal, Id time) {
     Terms *terms = solver->terms;
-    bool follows_all = goal->is_impossible || solver->prover->problem->is_thorough;
+    bool follows_all = goal->is_impossible || solver->prover->problem->effort == EFFORT_THOROUGH;
     for (Id latest; (latest = term_at(terms, goal->equality.lanes)->time) > time;) {
         Substitution step = {.time = follows_all ? latest : time + 1};
         if (follows_all && term_is(terms, latest, TERM_NAME)) {
@@ -196,7 +196,7 @@ static void split_choice(Solver *solver, Equality goal, Id mask) {
         Id lanes = arm == 1 ? mask_and(terms, goal.lanes, mask) : mask_without(terms, goal.lanes, mask);
         // Where only one side differs by the way taken, remembering that way would list the paths of the function.
         bool is_one_sided = part_a == goal.a ? b.flags & TERM_IS_JOIN : part_b == goal.b && (a.flags & TERM_IS_JOIN);
-        if (is_one_sided && lanes != NO_LANES && !solver->prover->problem->is_thorough) {
+        if (is_one_sided && lanes != NO_LANES && solver->prover->problem->effort != EFFORT_THOROUGH) {
             Substitution forget = {.time = term_at(terms, mask)->time};
             lanes = arm == 1 ? mask_and(terms, goal.lanes, mask_substitute(terms, mask, &forget)) : goal.lanes;
         }

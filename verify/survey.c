@@ -5,9 +5,9 @@
 // Address computations that are under way at once.
 enum { MAX_INTERLEAVED = 32 };
 
-LoadResult side_load(Arena *arena, const Target *target, const Function *function, Side *side) {
+LoadResult side_load(Arena *arena, InstPool *pool, const Function *function, Side *side) {
     *side = (Side){.function = function, .misaligned = NO_INDEX};
-    return code_load(arena, target, function, &side->code);
+    return code_load_pooled(arena, pool, function, &side->code);
 }
 
 const PcRelative *side_reference(const Side *side, uint32_t index) {
@@ -33,6 +33,26 @@ static bool is_storage(unsigned reg) {
     return reg_is_vector(reg) || reg_is_plain_scalar(reg) || reg_is_exec(reg) || reg == REG_M0 || reg == REG_SCC;
 }
 
+bool is_lane_by_lane(const Inst *inst) {
+    if (inst_has(inst, READS_ALL_LANES | WRITES_ALL_LANES) || (inst->form & FORM_DPP) ||
+        (inst->dest_count && is_scalar_result(inst->operands)))
+        return false;
+    for (unsigned each = 0; each < inst->source_count; each++)
+        if (inst_source(inst, each)->kind == OPERAND_SPECIAL && inst_source(inst, each)->reg == CODE_EXECZ)
+            return false;
+    return true;
+}
+
+static bool has_hidden_effect(const Digest *digest) {
+    for (unsigned word = 0; word < digest->write_count; word++)
+        if (!is_storage(digest_writes(digest)[word]))
+            return true;
+    for (unsigned each = 0; each < digest->inst.source_count; each++)
+        if (operand_is_volatile(inst_source(&digest->inst, each)))
+            return true;
+    return false;
+}
+
 static Step step_of_meaning(const Inst *inst) {
     switch (inst_meaning(inst)) {
     case MEANS_NOP:
@@ -49,16 +69,44 @@ static Step step_of_meaning(const Inst *inst) {
         bool is_pure = (inst_opcode(inst)->traits & IS_PURE) &&
                        (!(inst->form & FORM_DUAL) || (opcodes[inst->second_op].traits & IS_PURE));
         bool is_alu = inst_unit(inst) == UNIT_SALU || inst_unit(inst) == UNIT_VALU;
-        return is_pure && is_alu && !inst_has(inst, INDEXES_SGPRS | INDEXES_VGPRS) ? STEP_PURE : STEP_EFFECT;
+        return is_pure && is_alu && !inst_has(inst, INDEXES_SGPRS | INDEXES_VGPRS) &&
+                       !has_hidden_effect(inst_digest(inst))
+                   ? STEP_PURE
+                   : STEP_EFFECT;
     }
     }
 }
 
-static Step step_of(const Side *side, uint32_t index) {
+// Masks and scalar results are always followed, since EXEC comes from them. A carry is not taken for a mask.
+static bool may_be_skimmed(const Digest *digest, Step step) {
+    const Inst *inst = &digest->inst;
+    if ((digest->marks & MARK_STEERS) ||
+        (digest->flags & (FOOT_WRITES_EXEC | FOOT_WRITES_ALL_LANES | FOOT_ANY_VECTOR | FOOT_ANY_SCALAR)))
+        return false;
+    if (step == STEP_PURE)
+        return (digest->flags & FOOT_READS_EXEC) && digest->write_count && reg_is_vector(digest_writes(digest)[0]);
+    return (digest->flags & FOOT_READS_EXEC) || inst_unit(inst) == UNIT_SMEM || !digest->write_count;
+}
+
+// At a place that has nothing special about it.
+static Manner plain_manner(Digest *digest) {
+    const Inst *inst = &digest->inst;
+    Step step = step_of_meaning(inst);
+    unsigned manner = MANNER_KNOWN | step;
+    if (may_be_skimmed(digest, step)) {
+        Meaning meaning = (Meaning)inst_opcode(inst)->meaning;
+        bool is_understood =
+            (meaning >= MEANS_MOVE && meaning <= MEANS_SELECT_LANE) || opcodes[inst->second_op].meaning == MEANS_MOVE;
+        manner |= MANNER_SKIMMED | (is_understood ? MANNER_UNDERSTOOD : 0) |
+                  ((digest->flags & FOOT_READS_EXEC) && is_lane_by_lane(inst) ? MANNER_LANE_BY_LANE : 0);
+    }
+    digest->manner = (uint8_t)manner;
+    return (Manner)manner;
+}
+
+static Step step_at_special_site(const Side *side, uint32_t index) {
     const Site *site = &side->code.sites[index];
-    const Inst *inst = &side->code.insts[index];
-    if (site->flow == FLOW_NEXT && !site->flags)
-        return step_of_meaning(inst);
+    const Inst *inst = side->code.insts[index];
     if (site->flow == FLOW_JUMP && inst_meaning(inst) == MEANS_BRANCH && inst_opcode(inst)->condition != WHEN_ALWAYS)
         return STEP_PRUNED;
     if (site->flow == FLOW_JUMP || site->flow == FLOW_BRANCH)
@@ -70,35 +118,8 @@ static Step step_of(const Side *side, uint32_t index) {
     return step_of_meaning(inst);
 }
 
-// Returns whether the operand keeps the instruction from being pure.
-static bool survey_scalar(Side *side, uint32_t index, const Operand *operand) {
-    if (operand->count > 1 && (operand->reg & (operand->count == 2 ? 1 : 3)))
-        side->misaligned = index;
-    return (operand->access & ACCESS_WRITE) && !is_storage(operand->reg);
-}
-
-// `written` is of the innermost loop, or of the function.
-static Step survey_instruction(Side *side, uint32_t index, RegSet *written) {
-    const Inst *inst = &side->code.insts[index];
-    bool has_effect = false;
-    for (const Operand *operand = inst->operands, *end = operand + inst->operand_count; operand < end; operand++) {
-        unsigned reg = operand->reg;
-        if (operand->kind != OPERAND_REGISTER) {
-            has_effect |= operand->kind == OPERAND_SPECIAL && operand_is_volatile(operand);
-        } else if (operand->access != (ACCESS_READ | ACCESS_IMPLICIT) || reg < REG_EXEC || reg > REG_MODE) {
-            RegSet *set = operand->access & ACCESS_WRITE ? written : &side->used;
-            regset_add(set, reg);
-            for (unsigned word = 1; word < operand->count; word++)
-                regset_add(set, reg + word);
-            has_effect |= !reg_is_vector(reg) && survey_scalar(side, index, operand);
-        }
-    }
-    Step step = step_of(side, index);
-    return has_effect && step == STEP_PURE ? STEP_EFFECT : step;
-}
-
 static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
-    const Inst *inst = &side->code.insts[index];
+    const Inst *inst = side->code.insts[index];
     const Site *site = &side->code.sites[index];
     bool writes_exec = inst->dest_count && operand_overlaps(inst->operands, REG_EXEC, 2);
     loop->scrambles_exec |=
@@ -114,23 +135,48 @@ static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
         loop->loses_lanes = true;
     }
     if (inst_meaning(inst) == MEANS_XOR && writes_exec && index + 1 < side->code.count &&
-        inst_opcode(inst + 1)->condition == WHEN_EXECNZ)
+        inst_opcode(side->code.insts[index + 1])->condition == WHEN_EXECNZ)
         loop->loses_lanes = true;
 }
 
-// Returns its first effect, or NO_INDEX.
-static uint32_t survey_block(Side *side, const Block *block, LoopTraits *loop) {
-    RegSet *written = loop ? &loop->written : &side->written;
-    uint32_t first_effect = NO_INDEX;
-    for (uint32_t index = block->end; index-- > block->first;) {
-        side->steps[index] = (uint8_t)survey_instruction(side, index, written);
-        if (side->steps[index] == STEP_EFFECT)
-            first_effect = index;
-        if (loop && (side->steps[index] == STEP_EFFECT || inst_unit(&side->code.insts[index]) == UNIT_SALU))
+// The registers of the instructions seen so far.
+typedef struct Usage {
+    RegTally read, written;
+} Usage;
+
+static void survey_in_loop(Side *side, const Block *block, LoopTraits *loop) {
+    for (uint32_t index = block->first, end = block->end; index < end; index++) {
+        const Digest *digest = inst_digest(side->code.insts[index]);
+        for (const uint16_t *reg = digest_writes(digest), *last = reg + digest->write_count; reg < last; reg++)
+            regset_add(&loop->written, *reg);
+        for (unsigned word = 0; side->is_odd[index] && word < digest->write_count; word++)
+            regset_add(&loop->oddly_written, digest_writes(digest)[word]);
+        if (!(side->manners[index] & MANNER_SKIMMED) &&
+            (side_step(side, index) == STEP_EFFECT || inst_unit(&digest->inst) == UNIT_SALU))
             note_in_loop(side, index, loop);
     }
-    side->branch_count += side->steps[block->end - 1] == STEP_BRANCH;
+}
 
+// Returns its first effect, or NO_INDEX.
+static uint32_t survey_block(Side *side, const Block *block, Usage *usage) {
+    const Inst **insts = side->code.insts;
+    const Site *sites = side->code.sites;
+    uint8_t *manners = side->manners;
+    uint32_t first_effect = NO_INDEX;
+    for (uint32_t index = block->end, first = block->first; index-- > first;) {
+        Digest *digest = inst_digest(insts[index]);
+        unsigned manner = sites[index].flow != FLOW_NEXT || sites[index].flags ? step_at_special_site(side, index)
+                          : digest->manner                                     ? digest->manner
+                                                                               : plain_manner(digest);
+        if (digest->marks & MARK_MISALIGNED)
+            side->misaligned = index;
+        reg_tally_add(&usage->read, digest->words, digest->read_count);
+        reg_tally_add(&usage->written, digest_writes(digest), digest->write_count);
+        manners[index] = (uint8_t)manner;
+        if (manner_step((Manner)manner) == STEP_EFFECT)
+            first_effect = index;
+    }
+    side->branch_count += side_step(side, block->end - 1) == STEP_BRANCH;
     return first_effect;
 }
 
@@ -141,11 +187,12 @@ static uint32_t stop_after(const Side *side, const Block *block) {
     return stop == side->stops[block->successors[block->successor_count - 1]] ? stop : block->end - 1;
 }
 
-static void close_loop(Side *side, LoopTraits *loop, LoopTraits *outer) {
+static void close_loop(LoopTraits *loop, LoopTraits *outer) {
     loop->scrambles_exec |= loop->moves_exec && !loop->saves_exec;
-    regset_merge(outer ? &outer->written : &side->written, &loop->written);
     if (!outer)
         return;
+    regset_merge(&outer->written, &loop->written);
+    regset_merge(&outer->oddly_written, &loop->oddly_written);
     outer->writes_any_scalar |= loop->writes_any_scalar;
     outer->writes_any_vector |= loop->writes_any_vector;
     outer->scrambles_exec |= loop->scrambles_exec;
@@ -154,7 +201,8 @@ static void close_loop(Side *side, LoopTraits *loop, LoopTraits *outer) {
 void side_survey(Arena *arena, Side *side) {
     cfg_build(arena, &side->code, &side->cfg);
     const Cfg *cfg = &side->cfg;
-    side->steps = NEW(arena, uint8_t, side->code.count);
+    Usage usage = {0};
+    side->manners = NEW(arena, uint8_t, side->code.count);
     side->loops = NEW(arena, LoopTraits *, cfg->count);
     side->stops = NEW_RAW(arena, uint32_t, cfg->count);
     side->branch_count = 0;
@@ -169,13 +217,17 @@ void side_survey(Arena *arena, Side *side) {
     for (uint32_t rank = cfg->reachable_count; rank--;) {
         uint32_t number = cfg->order[rank];
         const Block *block = &cfg->blocks[number];
-        uint32_t effect = survey_block(side, block, block->loop == NO_INDEX ? NULL : side->loops[block->loop]);
+        uint32_t effect = survey_block(side, block, &usage);
+        if (block->loop != NO_INDEX)
+            survey_in_loop(side, block, side->loops[block->loop]);
         if (!block->is_header) {
             side->stops[number] = effect != NO_INDEX ? effect : stop_after(side, block);
         } else {
-            close_loop(side, side->loops[number], block->outer == NO_INDEX ? NULL : side->loops[block->outer]);
+            close_loop(side->loops[number], block->outer == NO_INDEX ? NULL : side->loops[block->outer]);
         }
     }
+    side->used = reg_tally_set(&usage.read);
+    side->written = reg_tally_set(&usage.written);
     regset_merge(&side->used, &side->written);
 }
 

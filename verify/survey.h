@@ -18,10 +18,29 @@ typedef enum Step {
     STEP_EFFECT, // both sides must do it, in the same order
 } Step;
 
+// A Step in the low bits, and how the instruction may be skimmed.
+typedef enum Manner {
+    MANNER_STEP = 7,
+    MANNER_KNOWN = 8,
+    MANNER_SKIMMED = 16,      // it reads and writes only its words, and vector registers only under EXEC
+    MANNER_LANE_BY_LANE = 32, // and what it reads in the inactive lanes does not matter
+    MANNER_UNDERSTOOD = 64,   // its Meaning says more than a symbol would
+} Manner;
+
+static inline Step manner_step(Manner manner) { return (Step)(manner & MANNER_STEP); }
+
+// Whether each lane of a vector instruction reads only itself, and only if it is active.
+bool is_lane_by_lane(const Inst *inst);
+
+static inline bool is_scalar_result(const Operand *operand) {
+    return !reg_is_vector(operand->reg) && operand->type != TYPE_MASK;
+}
+
 // What a loop looks as if it does. These only guide guesses.
 typedef struct LoopTraits {
     RegSet written;
-    RegSet breaks; // masks that it takes out of EXEC, not counting its inner loops
+    RegSet oddly_written; // by odd instructions
+    RegSet breaks;        // masks that it takes out of EXEC, not counting its inner loops
     bool writes_any_scalar, writes_any_vector;
     bool loses_lanes;
     bool scrambles_exec;         // by a call, or by a write that is not as wide as the wave
@@ -32,9 +51,10 @@ typedef struct Side {
     const Function *function;
     Code code;
     Cfg cfg;
-    uint8_t *steps;       // a Step for each instruction
+    uint8_t *manners;     // a Manner for each instruction
+    const bool *is_odd;   // for each instruction, whether the other side has it more or less often
     bool *joins;          // for each instruction, whether several edges reach it
-    RegSet used, written; // `used` may lack EXEC, SCC and MODE
+    RegSet used, written; // `used` may lack EXEC
     uint32_t misaligned;  // an instruction with a scalar tuple that the hardware would round down, or NO_INDEX
     LoopTraits **loops;   // for each block, NULL unless it is a header
     // For each block, the first effect, loop header or branch that matters on every way on from its start.
@@ -42,9 +62,11 @@ typedef struct Side {
     uint32_t branch_count;
 } Side;
 
-LoadResult side_load(Arena *arena, const Target *target, const Function *function, Side *side);
+static inline Step side_step(const Side *side, uint32_t index) { return manner_step((Manner)side->manners[index]); }
 
-// Builds the CFG and all that depends on it, again after sites have changed.
+LoadResult side_load(Arena *arena, InstPool *pool, const Function *function, Side *side);
+
+// Builds the CFG and all that depends on it, again after sites have changed. It needs `is_odd`.
 void side_survey(Arena *arena, Side *side);
 
 // Whether both ways from a branch meet again with only pure instructions on them.
@@ -52,15 +74,6 @@ bool side_branch_is_silent(const Side *side, uint32_t index);
 
 static inline const uint8_t *side_bytes(const Side *side, uint32_t index) {
     return side->function->bytes + side->code.sites[index].offset;
-}
-
-static inline bool sides_have_same_bytes(const Side sides[2], uint32_t first, uint32_t second) {
-    const uint8_t *a = side_bytes(&sides[0], first);
-    const uint8_t *b = side_bytes(&sides[1], second);
-    unsigned size = sides[0].code.insts[first].size;
-    if (memcmp(a, b, 4) != 0 || size != sides[1].code.insts[second].size)
-        return false;
-    return size == 4 || (size == 8 ? memcmp(a + 4, b + 4, 4) : memcmp(a, b, size)) == 0;
 }
 
 // The address computation that this instruction starts or adds to, or NULL.

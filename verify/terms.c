@@ -143,6 +143,28 @@ Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, bool i
                                    .time = later(term_at(terms, mask)->time, later(over->time, under->time))});
 }
 
+static inline Id overwritten(Terms *terms, Id lanes, Id symbol, Id old, Id similar) {
+    const Term *under = term_at(terms, old);
+    if (under->kind == TERM_CHOICE && under->args[0] != lanes)
+        return term_choice(terms, lanes, symbol, old, similar, false);
+    Id otherwise = under->kind == TERM_CHOICE ? under->args[2] : old;
+    const Term *other = term_at(terms, similar);
+    if (other->kind == TERM_CHOICE && other->args[2] == otherwise && other->args[1] == symbol &&
+        other->args[0] == lanes)
+        return similar;
+    return term_add(terms, &(Term){.kind = TERM_CHOICE, .args = {lanes, symbol, otherwise}, .time = symbol});
+}
+
+void terms_overwrite(Terms *terms, Id lanes, Id symbol, Id *a, Id *b) {
+    if (lanes == ALL_LANES)
+        *a = *b = symbol;
+    if (lanes == ALL_LANES || lanes == NO_LANES)
+        return;
+    bool were_same = *a == *b;
+    *a = overwritten(terms, lanes, symbol, *a, NO_TERM);
+    *b = were_same ? *a : overwritten(terms, lanes, symbol, *b, *a);
+}
+
 Id term_within(Terms *terms, Id id, Id lanes, unsigned depth) {
     for (; depth && term_is(terms, id, TERM_CHOICE); depth--) {
         Id common = mask_and(terms, lanes, term_at(terms, id)->args[0]);

@@ -165,6 +165,9 @@ Id term_nonzero(Terms *terms, Id value);
 // Choices are too many to look up, so one is only shared with `similar`, if that is the same.
 Id term_choice(Terms *terms, Id mask, Id value, Id otherwise, Id similar, bool is_join);
 
+// Writes a symbol that is newer than both terms and `lanes` into these lanes of each.
+void terms_overwrite(Terms *terms, Id lanes, Id symbol, Id *a, Id *b);
+
 // The simplest term at hand that equals `id` in these lanes. It looks through at most `depth` choices.
 Id term_within(Terms *terms, Id id, Id lanes, unsigned depth);
 

@@ -84,9 +84,9 @@ static bool attempt(Problem *problem, Lessons *lessons, Proof *proof) {
         lessons->has_reason = !prover.wrong.count && !prover.decisions.count;
     }
     if (!is_proven && prover.terms.fuel >= 0) {
-        if (has_walked && problem->is_thorough)
+        if (has_walked && problem->effort == EFFORT_THOROUGH)
             loops_find_idle_phis(&prover);
-        if (prover.failed_outright && problem->is_thorough && !prover.wrong.count)
+        if (prover.failed_outright && problem->effort == EFFORT_THOROUGH && !prover.wrong.count)
             doubt_last_branch(&prover);
         learn(problem, &prover, lessons);
     }
@@ -100,7 +100,6 @@ static void prune(Problem *problem, Lessons *lessons) {
     Side *a = &problem->sides[SIDE_A];
     a->code.sites = arena_copy(problem->arena, lessons->sites, a->code.count, sizeof(Site));
     side_survey(problem->arena, a);
-    problem->needed_waits = waits_find_needed(problem->arena, &a->code, &a->cfg);
     problem->withdrawn_count = 0;
     lessons->has_new_sites = false;
 }
@@ -111,7 +110,6 @@ static bool attempt_while_learning(Problem *problem, Lessons *lessons, Proof *pr
     ArenaMark mark = arena_mark(problem->arena);
     lessons->capacity = 2 * (size_t)a.code.count + 64;
     lessons->sites = arena_copy(problem->arena, a.code.sites, a.code.count, sizeof(Site));
-    problem->needed_waits = waits_find_needed(problem->arena, &a.code, &a.cfg);
     problem->withdrawn = NEW_RAW(problem->arena, Guess, lessons->capacity);
     problem->withdrawn_count = 0;
     bool is_proven = false;
@@ -129,13 +127,16 @@ static bool attempt_while_learning(Problem *problem, Lessons *lessons, Proof *pr
     return is_proven;
 }
 
-// The quick way proves nearly everything.
+// Skimming proves nearly everything, but it forgets too much to say why a proof fails.
 static bool prove_values(Problem *problem, Proof *proof) {
+    problem->effort = EFFORT_SKIMMING;
+    if (!problem->keeps_scc && attempt_while_learning(problem, &(Lessons){0}, &(Proof){0}))
+        return true;
     Lessons lessons = {0};
-    problem->is_thorough = false;
+    problem->effort = EFFORT_QUICK;
     if (attempt_while_learning(problem, &lessons, proof))
         return true;
-    problem->is_thorough = true;
+    problem->effort = EFFORT_THOROUGH;
     return attempt_while_learning(problem, &lessons, proof);
 }
 
@@ -171,9 +172,9 @@ static bool prove_with_repairs(Problem *problem, Proof *proof) {
     return false;
 }
 
-static bool load_sides(Problem *problem, const Function *const functions[SIDE_COUNT], Proof *proof) {
+static bool load_sides(Problem *problem, InstPool *pool, const Function *const functions[SIDE_COUNT], Proof *proof) {
     for (unsigned side = 0; side < SIDE_COUNT; side++) {
-        LoadResult loaded = side_load(problem->arena, problem->target, functions[side], &problem->sides[side]);
+        LoadResult loaded = side_load(problem->arena, pool, functions[side], &problem->sides[side]);
         if (loaded.fault) {
             refuse(problem, proof, NO_INDEX, NO_INDEX, "%c cannot be analysed: %s", "AB"[side],
                    load_fault_text(loaded.fault));
@@ -181,6 +182,9 @@ static bool load_sides(Problem *problem, const Function *const functions[SIDE_CO
             proof->address_b = functions[SIDE_B]->address + (side == SIDE_B ? loaded.offset : 0);
             return false;
         }
+    }
+    focus_find(problem->arena, &problem->sides[SIDE_A], &problem->sides[SIDE_B], &problem->focus);
+    for (unsigned side = 0; side < SIDE_COUNT; side++) {
         side_survey(problem->arena, &problem->sides[side]);
         uint32_t odd = problem->sides[side].misaligned;
         if (odd != NO_INDEX)
@@ -191,8 +195,9 @@ static bool load_sides(Problem *problem, const Function *const functions[SIDE_CO
 }
 
 static void find_racy_registers(Problem *problem, HazardList uncovered) {
+    problem->has_racy_registers = uncovered.count;
     for (size_t each = 0; each < uncovered.count; each++) {
-        const Inst *inst = &problem->sides[SIDE_B].code.insts[uncovered.items[each].place];
+        const Inst *inst = problem->sides[SIDE_B].code.insts[uncovered.items[each].place];
         for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++)
             if (operand_reads(operand))
                 regset_add_range(&problem->racy, operand->reg, operand->count);
@@ -212,17 +217,30 @@ static bool prove(Problem *problem, Proof *proof) {
     return suits_machine(problem, uncovered, proof);
 }
 
-Proof verify_moved_function(Arena *arena, const Target *target, const Function *a, const Function *b,
-                            SamePlace same_place, const void *context) {
-    ArenaMark mark = arena_mark(arena);
+static Proof verify(Arena *arena, InstPool *pool, const Function *a, const Function *b, SamePlace same_place,
+                    const void *context) {
     Problem *problem = NEW(arena, Problem, 1);
     problem->arena = arena;
-    problem->target = target;
+    problem->target = &pool->target;
     problem->same_place = same_place;
     problem->context = context;
     Proof proof = {0};
-    bool is_proven = load_sides(problem, (const Function *const[]){a, b}, &proof) && prove(problem, &proof);
+    bool is_proven = load_sides(problem, pool, (const Function *const[]){a, b}, &proof) && prove(problem, &proof);
     proof.proven = is_proven;
+    return proof;
+}
+
+Proof verify_pooled_function(Arena *arena, InstPool *pool, const Function *a, const Function *b) {
+    ArenaMark mark = arena_mark(arena);
+    Proof proof = verify(arena, pool, a, b, NULL, NULL);
+    arena_release(arena, mark);
+    return proof;
+}
+
+Proof verify_moved_function(Arena *arena, const Target *target, const Function *a, const Function *b,
+                            SamePlace same_place, const void *context) {
+    ArenaMark mark = arena_mark(arena);
+    Proof proof = verify(arena, pool_open(arena, target, a->size), a, b, same_place, context);
     arena_release(arena, mark);
     return proof;
 }

@@ -2,7 +2,7 @@
 #ifndef VERIFY_VERIFY_H
 #define VERIFY_VERIFY_H
 
-#include "base/arena.h"
+#include "analysis/pool.h"
 #include "elf/function.h"
 
 typedef struct Proof {
@@ -14,6 +14,9 @@ typedef struct Proof {
 
 // Both run with the target's wave size. Allocations are released before it returns.
 Proof verify_function(Arena *arena, const Target *target, const Function *a, const Function *b);
+
+// The same for the pool's target. The pool must have another arena.
+Proof verify_pooled_function(Arena *arena, InstPool *pool, const Function *a, const Function *b);
 
 // Whether two addresses outside the functions, one in A's file and one in B's, reach the same thing.
 typedef bool (*SamePlace)(const void *context, uint64_t address_a, uint64_t address_b);

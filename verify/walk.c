@@ -13,8 +13,8 @@ enum { MAX_CARRIED = 128 };
 
 bool refuse_flow(const Walk *walk, uint32_t index_a, uint32_t index_b, const char *how) {
     char texts[SIDE_COUNT][MAX_INST_TEXT];
-    print_inst(walk->problem->target, &walk->a->code.insts[index_a], NULL, texts[SIDE_A]);
-    print_inst(walk->problem->target, &walk->b->code.insts[index_b], NULL, texts[SIDE_B]);
+    print_inst(walk->problem->target, walk->a->code.insts[index_a], NULL, texts[SIDE_A]);
+    print_inst(walk->problem->target, walk->b->code.insts[index_b], NULL, texts[SIDE_B]);
     return refuse(walk->problem, walk->prover->proof, index_a, index_b, "%s: A has `%s`, B has `%s`", how,
                   texts[SIDE_A], texts[SIDE_B]);
 }
@@ -89,6 +89,11 @@ static void merge_state(Prover *prover, State *merged, const State *other) {
         if (into[SIDE_A][slot] == from[SIDE_A][slot] && into[SIDE_B][slot] == from[SIDE_B][slot])
             continue;
         bool agree = into[SIDE_A][slot] == into[SIDE_B][slot] && from[SIDE_A][slot] == from[SIDE_B][slot];
+        unsigned reg = prover->problem->registers[slot];
+        if (agree && is_out_of_focus(prover->problem, reg)) {
+            into[SIDE_A][slot] = into[SIDE_B][slot] = fresh_symbol(prover, NO_INDEX, reg);
+            continue;
+        }
         Id in_a = into[SIDE_A][slot] = term_choice(terms, gate, from[SIDE_A][slot], into[SIDE_A][slot], NO_TERM, true);
         into[SIDE_B][slot] =
             agree ? in_a : term_choice(terms, gate, from[SIDE_B][slot], into[SIDE_B][slot], in_a, true);
@@ -176,10 +181,10 @@ static void resume_log(Prover *prover, State *state) {
     state->log_to = (uint32_t)prover->log.count;
 }
 
-// Whether B's instruction `position` has the bytes of A's instruction `index`, and does the same kind of step.
+// Whether B's instruction `position` is A's instruction `index`, and does the same kind of step.
 static bool is_alike(const Walk *walk, uint32_t index, uint32_t position) {
-    return walk->b->steps[position] == walk->a->steps[index] &&
-           sides_have_same_bytes(walk->problem->sides, index, position);
+    return side_step(walk->b, position) == side_step(walk->a, index) &&
+           walk->b->code.insts[position] == walk->a->code.insts[index];
 }
 
 // Most instructions are the same on both sides, and B saves work by keeping pace. It does not run on into a join of its
@@ -188,14 +193,14 @@ static void run_pure(Walk *walk, State *state, uint32_t index) {
     const Side *b = walk->b;
     bool keeps_pace = false;
     for (uint32_t at = state->position, skipped = 0;
-         !walk->problem->is_thorough && b->steps[at] <= STEP_PURE && skipped < 2; at++) {
+         walk->problem->effort != EFFORT_THOROUGH && side_step(b, at) <= STEP_PURE && skipped < 2; at++) {
         if (is_unreached_join(walk, state, at))
             break;
         if ((keeps_pace = is_alike(walk, index, at))) {
             run_b(walk, state, at);
             break;
         }
-        skipped += b->steps[at] == STEP_PURE;
+        skipped += side_step(b, at) == STEP_PURE;
     }
     if (!keeps_pace) {
         compute(walk->prover, state, SIDE_A, index);
@@ -205,19 +210,28 @@ static void run_pure(Walk *walk, State *state, uint32_t index) {
     move_b(state, state->position + 1);
 }
 
+// Waits that B keeps are skimmed, so many proofs never ask.
+static WaitCounts needed_wait(Walk *walk, uint32_t index) {
+    if (!walk->needed_waits)
+        walk->needed_waits = waits_find_needed(walk->problem->arena, &walk->a->code, &walk->a->cfg);
+    return walk->needed_waits[index];
+}
+
 static bool run_block(Walk *walk, State *state, const Block *block) {
     Prover *prover = walk->prover;
     const Side *a = walk->a;
     if (a->joins[block->first])
         state->arrival = state->position;
     for (uint32_t index = block->first; index < block->end; index++) {
-        if (a->steps[index] == STEP_PURE) {
+        if (walk->problem->effort == EFFORT_SKIMMING && (index = skim(walk, state, index, block->end)) == block->end)
+            break;
+        if (side_step(a, index) == STEP_PURE) {
             run_pure(walk, state, index);
-        } else if (a->steps[index] == STEP_WAIT) {
-            state->owed = wait_counts_both(state->owed, walk->problem->needed_waits[index]);
-        } else if (a->steps[index] == STEP_PRUNED) {
+        } else if (side_step(a, index) == STEP_WAIT) {
+            state->owed = wait_counts_both(state->owed, needed_wait(walk, index));
+        } else if (side_step(a, index) == STEP_PRUNED) {
             pass_pruned_branch(walk, state, index);
-        } else if (a->steps[index] == STEP_EFFECT) {
+        } else if (side_step(a, index) == STEP_EFFECT) {
             run_b(walk, state, NO_INDEX);
             if (!perform_effect(prover, state, index))
                 return false;
@@ -227,7 +241,7 @@ static bool run_block(Walk *walk, State *state, const Block *block) {
         }
     }
     uint32_t last = block->end - 1;
-    if (a->steps[last] == STEP_BRANCH)
+    if (side_step(a, last) == STEP_BRANCH)
         return take_branch(walk, state, last);
     if (block->successor_count)
         return follow_edge(walk, state, last, next_of(a, last));

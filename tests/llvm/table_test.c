@@ -77,7 +77,7 @@ static void compare_sets(Check *check, const Target *target, const char *subject
         bool continues_run = reg_is_vector(reg) && reg == previous + 1;
         previous = reg;
         char name[MAX_INST_TEXT];
-        print_registers(target, reg, 1, name);
+        print_registers(reg, 1, name);
         if (!continues_run && !is_listed(check, kind, name, subject) && check->faults++ < 40)
             printf("%s: %s %s\n", subject, discrepancy_names[kind], name);
     }

@@ -29,7 +29,7 @@ const char *disassemble_code(const Code *code) {
     for (uint32_t index = 0; index < code->count; index++) {
         if (is_target[index])
             text_format(&listing, ".L%u:\n", index);
-        const Inst *inst = &code->insts[index];
+        const Inst *inst = code->insts[index];
         if (inst->op == OP_none)
             continue;
         uint32_t target = code->sites[index].target;

@@ -8,6 +8,7 @@
 //     found      `check` reports the fault
 //     cautious   only the rules that guard a rewrite see it
 //     missed     no rule sees it
+#include "analysis/pool.h"
 #include "analysis/waits.h"
 #include "audit/check.h"
 #include "decode/print.h"
@@ -28,7 +29,7 @@ static void show(const char *verdict, const char *rule, const Code *code, uint32
     for (uint32_t index = place > SHOWN_BEFORE ? place - SHOWN_BEFORE : 0;
          index < code->count && index <= place + SHOWN_AFTER; index++) {
         char text[MAX_INST_TEXT];
-        print_inst(&code->target, &code->insts[index], NULL, text);
+        print_inst(&code->target, code->insts[index], NULL, text);
         printf(index == place ? "[[%s]] | " : "%s | ", text);
     }
     putchar('\n');
@@ -51,8 +52,8 @@ static void plant(const Code *code, uint32_t place, Inst weaker, const char *wha
         return;
     ArenaMark mark = arena_mark(test_arena());
     Code damaged = *code;
-    damaged.insts = arena_copy(test_arena(), code->insts, code->count, sizeof(Inst));
-    damaged.insts[place] = weaker;
+    damaged.insts = arena_copy(test_arena(), code->insts, code->count, sizeof(Inst *));
+    damaged.insts[place] = pool_add(code->pool, &weaker);
     FindingList findings = check_code(test_arena(), &damaged);
     const char *cautious = findings.count ? NULL : worse_by_any_rule(code, &damaged);
     if (findings.count)
@@ -63,10 +64,10 @@ static void plant(const Code *code, uint32_t place, Inst weaker, const char *wha
 }
 
 static void weaken_wait(const Code *code, uint32_t place) {
-    WaitCounts counts = wait_counts(&code->target, &code->insts[place]);
+    WaitCounts counts = wait_counts(&code->target, code->insts[place]);
     for (unsigned counter = 0; counter < COUNTER_COUNT; counter++) {
         WaitCounts weaker = counts;
-        Inst wait = code->insts[place];
+        Inst wait = *code->insts[place];
         if (weaker.of[counter]++ != ANY_COUNT && wait_set_counts(&code->target, &wait, weaker))
             plant(code, place, wait, counter_name(&code->target, counter));
     }
@@ -79,7 +80,7 @@ static bool is_idle_move(const Inst *inst) {
 }
 
 static void weaken(const Code *code, uint32_t place) {
-    Inst inst = code->insts[place];
+    Inst inst = *code->insts[place];
     Meaning meaning = inst_meaning(&inst);
     if (meaning == MEANS_WAIT)
         weaken_wait(code, place);

@@ -30,7 +30,7 @@ static _Thread_local Wave waves[2];
 static const char *place_of(Arena *arena, const Wave *wave) {
     const Code *code = wave->code;
     char text[MAX_INST_TEXT];
-    print_inst(&code->target, &code->insts[wave->at], NULL, text);
+    print_inst(&code->target, code->insts[wave->at], NULL, text);
     return arena_format(arena, "%#" PRIx64 " `%s`", code->address + code->sites[wave->at].offset, text);
 }
 
@@ -53,7 +53,7 @@ static bool same_waits(Comparison *comparison) {
 
 static bool register_differs(Comparison *comparison, unsigned reg, const char *lane, uint32_t a, uint32_t b) {
     char name[MAX_INST_TEXT];
-    print_registers(&comparison->a->code->target, reg < REG_COUNT ? reg : REG_V0 + reg % 256, 1, name);
+    print_registers(reg < REG_COUNT ? reg : REG_V0 + reg % 256, 1, name);
     return differ(comparison, arena_format(comparison->arena, "%s%s is %#x and %#x", name, lane, a, b));
 }
 
@@ -116,7 +116,7 @@ static void note_visit(Comparison *comparison) {
         comparison->step_limit += STEPS_PER_INSTRUCTION;
     }
     visits->count++;
-    bool is_idle = inst_unit(&a->code->insts[a->at]) == UNIT_VALU && !wave_mask(a, REG_EXEC);
+    bool is_idle = inst_unit(a->code->insts[a->at]) == UNIT_VALU && !wave_mask(a, REG_EXEC);
     if (!comparison->verdict.executed[a->at] && !is_idle) {
         comparison->verdict.executed[a->at] = true;
         *PUSH(comparison->arena, &comparison->unconfirmed) = a->at;
@@ -201,8 +201,8 @@ static bool inverts_exec(const Inst *inst) {
 // vector moves (v_not and v_bfrev too), and perhaps scalar work that has nothing to do with EXEC or SCC.
 static uint32_t idiom_end(const Code *code, uint32_t open) {
     bool moves = false;
-    for (uint32_t index = open + 1; index < code->count && inverts_exec(&code->insts[open]); index++) {
-        const Inst *inst = &code->insts[index];
+    for (uint32_t index = open + 1; index < code->count && inverts_exec(code->insts[open]); index++) {
+        const Inst *inst = code->insts[index];
         Meaning meaning = inst_opcode(inst)->meaning;
         bool is_move = meaning >= MEANS_MOVE && meaning <= MEANS_REVERSE && inst_unit(inst) == UNIT_VALU;
         if (inverts_exec(inst))
@@ -247,9 +247,12 @@ static void apply_relocation(Code *code, const Relocation *relocation) {
     if (relocation->type == ABS32_HI || relocation->type == GOTPCREL32_HI || relocation->type == REL32_HI)
         value >>= 32;
     for (uint32_t index = 0; index < code->count; index++) {
-        uint32_t start = code->sites[index].offset, end = start + code->insts[index].size;
-        if (relocation->offset > start && relocation->offset < end)
-            code->insts[index].literal = end - relocation->offset == 8 ? value : (uint32_t)value;
+        uint32_t start = code->sites[index].offset, end = start + code->insts[index]->size;
+        if (relocation->offset <= start || relocation->offset >= end)
+            continue;
+        Inst linked = *code->insts[index];
+        linked.literal = end - relocation->offset == 8 ? value : (uint32_t)value;
+        code->insts[index] = pool_add(code->pool, &linked);
     }
 }
 

@@ -118,7 +118,7 @@ static const char *choose_production(Generator *generator, const char *name) {
 
 static void add_registers(Generator *generator, unsigned reg, unsigned count) {
     char name[MAX_INST_TEXT];
-    print_registers(&generator->grammar->target, reg, count, name);
+    print_registers(reg, count, name);
     text_add(&generator->out, name);
 }
 
@@ -144,7 +144,7 @@ static void add_inst(Generator *generator, const Inst *inst) {
     const Operand *dest = &inst->operands[0];
     if (!inst->dest_count || !operand_writes(dest) || random_percent(&generator->chooser.random, 40))
         return;
-    print_registers(target, dest->reg + random_below(&generator->chooser.random, dest->count), 1, text);
+    print_registers(dest->reg + random_below(&generator->chooser.random, dest->count), 1, text);
     text_add(&generator->out, "\n");
     if (reg_is_vector(dest->reg))
         expand_rule(generator, "store", &(Scope){{{"v1", text, 0, 0}}, 1});

@@ -11,7 +11,7 @@ static uint32_t bank_offset(const Wave *wave, const Operand *operand) {
 }
 
 void wave_effect(Wave *wave, Effect *effect) {
-    const Inst *inst = &wave->code->insts[wave->at];
+    const Inst *inst = wave->code->insts[wave->at];
     unsigned lanes = obeys_exec(inst) ? wave->lanes : 1;
     effect->kind = mix(mix(mix(inst->op, inst->form), inst->control), (uint32_t)inst->immediate);
     effect->exec = lanes == 1 ? 1 : wave_mask(wave, REG_EXEC);
@@ -144,7 +144,7 @@ static unsigned streams_of(Family family, const Inst *inst) {
 }
 
 void wave_perform(Wave *wave, const Effect *effect, uint32_t site, uint32_t visit) {
-    const Inst *inst = &wave->code->insts[wave->at++];
+    const Inst *inst = wave->code->insts[wave->at++];
     unsigned streams = streams_of(wave->code->target.family, inst);
     // Before gfx9 FLAT is also how global memory is reached, and compilers then wait for vmcnt alone.
     if (inst_unit(inst) == UNIT_FLAT && wave->code->target.family < GFX9) {

@@ -111,14 +111,14 @@ static uint32_t make_mutant(Subject *subject, Damage damage, uint8_t *bytes) {
     const Code *code = &subject->code;
     for (uint32_t step = 0, first = random_below(&subject->random, code->count); step < code->count; step++) {
         uint32_t index = (first + step) % code->count, offset = code->sites[index].offset;
-        Inst inst = code->insts[index];
+        Inst inst = *code->insts[index];
         if (!subject->reachable[index] || !damage_inst(subject, damage, index, &inst) ||
-            inst.size > code->insts[index].size)
+            inst.size > code->insts[index]->size)
             continue;
-        for (unsigned filled = 0; filled < code->insts[index].size; filled += 4)
+        for (unsigned filled = 0; filled < code->insts[index]->size; filled += 4)
             memcpy(bytes + offset + filled, &nop, sizeof nop);
         encode_inst(&code->target, &inst, bytes + offset);
-        if (memcmp(bytes + offset, subject->rewritten->bytes + offset, code->insts[index].size) != 0)
+        if (memcmp(bytes + offset, subject->rewritten->bytes + offset, code->insts[index]->size) != 0)
             return index;
     }
     return NO_INDEX;
@@ -161,7 +161,7 @@ static void try_mutant(Mutations *mutations, Subject *subject, Damage damage) {
     if (!verify_function(test_arena(), target, subject->original, &mutant).proven)
         return;
     mutations->accepted++;
-    uint32_t offset = subject->code.sites[index].offset, size = subject->code.insts[index].size;
+    uint32_t offset = subject->code.sites[index].offset, size = subject->code.insts[index]->size;
     printf("accepted: %s %s at %#" PRIx64 "\n  was %s  now %s  %s\n", target->processor->name, mutant.name,
            mutant.address + offset, disassemble_bytes(target, subject->rewritten->bytes + offset, size),
            disassemble_bytes(target, bytes + offset, size), difference);

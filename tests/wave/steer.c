@@ -189,7 +189,7 @@ static uint16_t choose_origin(Steering *steering, const Wave *wave, const Inst *
 }
 
 void steering_watch(Steering *steering, const Wave *wave) {
-    const Inst *inst = &steering->code->insts[wave->at];
+    const Inst *inst = steering->code->insts[wave->at];
     const Site *site = &steering->code->sites[wave->at];
     bool is_load = inst_unit(inst) >= UNIT_SMEM;
     uint16_t origin = is_load ? NO_KNOB : choose_origin(steering, wave, inst);
@@ -197,7 +197,7 @@ void steering_watch(Steering *steering, const Wave *wave) {
         note_obstacle(steering, wave, site->target, origin);
         note_obstacle(steering, wave, wave->at + 1, origin);
     } else if (inst_unit(inst) == UNIT_VALU && !wave_mask(wave, REG_EXEC)) {
-        if (wave->at && inst_unit(inst - 1) != UNIT_VALU)
+        if (wave->at && inst_unit(steering->code->insts[wave->at - 1]) != UNIT_VALU)
             note_obstacle(steering, wave, wave->at, steering->origins[REG_EXEC]);
         if (inst->dest_count && reg_is_vector(inst->operands[0].reg))
             return;

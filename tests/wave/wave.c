@@ -79,7 +79,7 @@ static void hide_inner_address(Wave *wave) {
     for (const PcRelative *each = code->pc_relatives; each < code->pc_relatives + code->pc_relative_count; each++) {
         uint32_t last = each->high == NO_INDEX ? each->low : each->high;
         if (last == wave->at && each->base != last && each->target != NO_INDEX && each->target != 0)
-            write_address(wave, &code->insts[each->base].operands[0], inner_address);
+            write_address(wave, &code->insts[each->base]->operands[0], inner_address);
     }
 }
 
@@ -150,7 +150,7 @@ static Stop run_in_line(Wave *wave, const Inst *inst) {
 }
 
 Stop wave_step(Wave *wave) {
-    const Inst *inst = &wave->code->insts[wave->at];
+    const Inst *inst = wave->code->insts[wave->at];
     const Site *site = &wave->code->sites[wave->at];
     wave->steps++;
     switch (site->flow) {
@@ -171,7 +171,7 @@ Stop wave_step(Wave *wave) {
 
 uint64_t wave_leave(Wave *wave) {
     const Code *code = wave->code;
-    const Inst *inst = &code->insts[wave->at];
+    const Inst *inst = code->insts[wave->at];
     uint64_t destination = (uint32_t)inst->immediate;
     if (inst_meaning(inst) == MEANS_SET_PC || inst_meaning(inst) == MEANS_SWAP_PC)
         destination = scalar_source(wave, inst, 0);

@@ -1,0 +1,65 @@
+// An instruction together with what the walks over a function ask of it, so that this is worked out once.
+#ifndef ANALYSIS_DIGEST_H
+#define ANALYSIS_DIGEST_H
+
+#include "analysis/hazard_classes.h"
+
+// An instruction that writes more words than this has no named results.
+enum { MAX_RESULT_WORDS = 8 };
+
+typedef enum FootprintFlag {
+    FOOT_PURE = 1 << 0,
+    FOOT_READS_EXEC = 1 << 1, // a vector instruction's implicit read, which is not among its words
+    FOOT_WRITES_EXEC = 1 << 2,
+    FOOT_READS_ALL_LANES = 1 << 3,
+    FOOT_WRITES_ALL_LANES = 1 << 4,
+    FOOT_PARTIAL = 1 << 5,
+    FOOT_ANY_VECTOR = 1 << 6, // may read and write vector registers that it does not name
+    FOOT_ANY_SCALAR = 1 << 7,
+    FOOT_FIXED = 1 << 8,       // its operands must stay as they are
+    FOOT_NAMEABLE = 1 << 9,    // its results follow from `shape` and the words that it reads
+    FOOT_UNDERSTOOD = 1 << 10, // and its Meaning may say more
+    FOOT_SEES_MASK = 1 << 11,  // a vector instruction with a scalar result, which depends on EXEC
+    FOOT_BRANCHES = 1 << 12,   // on a condition
+    FOOT_DUAL = 1 << 13,
+} FootprintFlag;
+
+// Each lets a walk pass over the many instructions that lack it.
+typedef enum DigestMark {
+    MARK_STEERS = 1 << 0,     // it may jump, read the program counter or change how later instructions are read
+    MARK_COUNTS = 1 << 1,     // see inst_may_count
+    MARK_MISALIGNED = 1 << 2, // a scalar tuple is, and the hardware would use other registers than it names
+} DigestMark;
+
+enum { MAX_DIGEST_WORDS = 2 * UINT8_MAX, USUAL_DIGEST_WORDS = 14 };
+
+typedef struct Digest {
+    const uint16_t *words; // the registers that it reads, then those that it writes, each in the order of its operands
+    uint16_t flags;        // FootprintFlag bits
+    uint8_t read_count, write_count;
+    uint8_t marks; // DigestMark bits
+    // These two are the checker's, and 0 until it sets them.
+    uint8_t manner;
+    int16_t tally;
+    uint16_t usual_words[USUAL_DIGEST_WORDS];
+    uint64_t shape; // a fingerprint of everything but the registers
+    Classes classes;
+    Inst inst;
+} Digest;
+
+// Fills in what follows from `inst`, except `classes`. `words` receives the registers.
+void digest_fill(Digest *digest, uint16_t words[MAX_DIGEST_WORDS]);
+
+// Only for an instruction of a Code: see pool.h.
+static inline Digest *inst_digest(const Inst *inst) { return (Digest *)((const char *)inst - offsetof(Digest, inst)); }
+
+static inline const uint16_t *digest_writes(const Digest *digest) { return digest->words + digest->read_count; }
+
+// A computation is known by a 64-bit fingerprint of its operation and inputs. The passes rely on two not colliding;
+// the checker does not.
+static inline uint64_t fingerprint(uint64_t so_far, uint64_t part) {
+    uint64_t mixed = (so_far ^ part) * UINT64_C(0x9e3779b97f4a7c15);
+    return (mixed ^ mixed >> 29) + UINT64_C(0x632be59bd9b4e019);
+}
+
+#endif

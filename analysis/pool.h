@@ -1,0 +1,60 @@
+// Owns the instructions that a Code points to. Equal bytes are decoded and digested once, and then have one address:
+// a function is loaded for the passes and twice for the proof, and much of it repeats its neighbours.
+#ifndef ANALYSIS_POOL_H
+#define ANALYSIS_POOL_H
+
+#include "analysis/digest.h"
+#include "base/arena.h"
+#include "decode/decode.h"
+#include "isa/code.h"
+
+#include <string.h>
+
+typedef struct PoolPlace {
+    uint64_t key;
+    const Inst *inst; // NULL in a free place
+} PoolPlace;
+
+typedef struct PoolTable {
+    PoolPlace *places;
+    unsigned shift; // 64 less the bits of a place's number
+    size_t mask, room;
+} PoolTable;
+
+// One thread uses it at a time.
+struct InstPool {
+    Arena *arena;
+    Target target;
+    PoolTable usual;  // by their bytes, the instructions whose size is decode_likely_size
+    PoolTable others; // by a fingerprint of their bytes
+    Digest *next, *end;
+};
+
+// For about so many bytes of code. It allocates from `arena` whenever it grows.
+InstPool *pool_open(Arena *arena, const Target *target, size_t bytes);
+
+// A deleted instruction, for any pool.
+extern const Digest deleted_digest;
+#define DELETED_INST (&deleted_digest.inst)
+
+// A copy, with an address of its own.
+const Inst *pool_add(InstPool *pool, const Inst *inst);
+
+static inline PoolPlace *pool_place(const PoolTable *table, uint64_t key) {
+    for (size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> table->shift;; at = (at + 1) & table->mask)
+        if (table->places[at].key == key || !table->places[at].inst)
+            return &table->places[at];
+}
+
+// The instruction at `bytes`, or NULL if they do not decode.
+const Inst *pool_decode(InstPool *pool, const uint8_t *bytes, size_t available);
+
+// The same for one that is known already and has the likely size, or else NULL. At least 8 bytes are available.
+static inline const Inst *pool_recall(const PoolTable *usual, const uint8_t *bytes, unsigned *size) {
+    uint64_t key = 0;
+    memcpy(&key, bytes, sizeof key);
+    *size = decode_likely_size((uint32_t)key);
+    return pool_place(usual, *size == 4 ? (uint32_t)key : key)->inst;
+}
+
+#endif

@@ -22,6 +22,7 @@ typedef enum FootprintFlag {
     FOOT_SEES_MASK = 1 << 11,  // a vector instruction with a scalar result, which depends on EXEC
     FOOT_BRANCHES = 1 << 12,   // on a condition
     FOOT_DUAL = 1 << 13,
+    FOOT_ARITHMETIC = 1 << 14, // nameable and not understood, with a vector result first, and no write to EXEC
 } FootprintFlag;
 
 // Each lets a walk pass over the many instructions that lack it.

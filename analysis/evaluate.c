@@ -12,7 +12,7 @@ Name evaluator_new_mask(Evaluator *evaluator, unsigned reg, Name superset) {
     Name mask = names_fresh(names, names->mask_words);
     mask_bound(names, mask, superset);
     for (unsigned word = 0; word < names->mask_words; word++)
-        *evaluator_cell(evaluator, reg + word) = (Cell){mask + word, NAME_ONES, NO_INDEX, false};
+        *evaluator_cell(evaluator, reg + word) = (Cell){mask + word, NAME_ONES, NO_INDEX, 0, false};
     return mask;
 }
 
@@ -25,6 +25,7 @@ void evaluator_name_exec(Evaluator *evaluator) {
     for (Name mask = exec; evaluator->around_exec[info[mask].depth] != mask; mask = info[mask].superset)
         evaluator->around_exec[info[mask].depth] = mask;
     evaluator->exec = exec;
+    evaluator->exec_depth = info[exec].depth;
 }
 
 // One instruction, or half of a pair, on its way through the evaluator.
@@ -37,24 +38,38 @@ typedef struct Step {
     bool is_new;   // and no register can hold them yet
 } Step;
 
-// Names the results after the instruction's shape and inputs.
-static inline void name_results(Evaluator *evaluator, Step *step) {
-    Names *names = &evaluator->values->names;
-    const Footprint *footprint = step->footprint;
+// Returns the first name of the results, after the instruction's shape and inputs. Sets `*is_promising` if one is.
+static inline __attribute__((always_inline)) Name name_computation(Evaluator *evaluator, const Footprint *footprint,
+                                                                   const uint16_t *words, unsigned *is_promising) {
+    const uint64_t factor = UINT64_C(0x9e3779b97f4a7c15);
     // A lane's own result does not depend on which other lanes are active.
-    uint64_t computation =
-        footprint->flags & FOOT_SEES_MASK ? fingerprint(footprint->shape, evaluator->exec) : footprint->shape;
+    uint64_t computation = footprint->shape;
+    if (footprint->flags & FOOT_SEES_MASK)
+        computation = (computation + evaluator->exec) * factor;
     Name newest = NAME_UNKNOWN;
-    for (unsigned word = 0; word < footprint->read_count; word++) {
-        Name input = evaluator_read(evaluator, &evaluator->cells[step->words[word]]);
-        computation = fingerprint(computation, input);
+    Cell *cells = evaluator->cells;
+    for (const uint16_t *end = words + footprint->read_count; words < end; words++) {
+        Cell *cell = &cells[*words];
+        Name input = evaluator_read(evaluator, cell);
+        *is_promising |= cell->is_promising;
+        computation = (computation + input) * factor;
         newest = input > newest ? input : newest;
     }
-    Name first_new = names->count;
-    Name name = names_computed(names, computation, newest, footprint->write_count);
+    return names_computed(&evaluator->values->names, computation, newest, footprint->write_count);
+}
+
+static void set_results(Step *step, Name name) {
     for (unsigned word = 0; word < MAX_RESULT_WORDS; word++)
         step->results.of[word] = name + word;
     step->results.origin = NO_REGISTER;
+}
+
+static void name_results(Evaluator *evaluator, Step *step) {
+    Names *names = &evaluator->values->names;
+    const Footprint *footprint = step->footprint;
+    Name first_new = names->count;
+    Name name = name_computation(evaluator, footprint, step->words, &(unsigned){0});
+    set_results(step, name);
     step->is_new = name >= first_new;
     const uint16_t *writes = step->words + footprint->read_count;
     if (step->is_new && (footprint->flags & FOOT_SEES_MASK) && writes[0] < evaluator->values->footprints->first_vgpr &&
@@ -119,15 +134,16 @@ static inline unsigned write_results(Evaluator *evaluator, const Step *step, uin
     for (unsigned word = 0; word < footprint->write_count; word++) {
         Cell *cell = &evaluator->cells[writes[word]];
         Name lanes = writes[word] >= first_vgpr ? evaluator->exec : NAME_ONES;
+        uint16_t depth = writes[word] >= first_vgpr ? evaluator->exec_depth : 0;
         if (!step->is_known)
             *cell = footprint->flags & (FOOT_PARTIAL | FOOT_WRITES_ALL_LANES)
                         ? UNKNOWN_CELL
-                        : (Cell){NAME_UNKNOWN, lanes, index, false};
+                        : (Cell){NAME_UNKNOWN, lanes, index, depth, false};
         else if (cell->value == step->results.of[word] && evaluator_covers(evaluator, cell) &&
                  (evaluator->wanted & WANT_HELD))
             held |= 1U << word;
         else
-            *cell = (Cell){step->results.of[word], lanes, index,
+            *cell = (Cell){step->results.of[word], lanes, index, depth,
                            is_copy || evaluator->values->names.info[step->results.of[word]].is_constant};
     }
     return held;
@@ -170,33 +186,47 @@ static Insight judge_branch(Evaluator *evaluator, Condition condition) {
     return on_zero == (tested == NAME_ZERO) ? INSIGHT_TAKEN : INSIGHT_NOT_TAKEN;
 }
 
-static inline bool reads_promising(const Evaluator *evaluator, const Step *step) {
-    uint32_t any = false;
-    for (unsigned word = 0; word < step->footprint->read_count; word++)
-        any |= evaluator->cells[step->words[word]].is_promising;
+static inline bool reads_promising(const Cell *cells, const uint16_t *words, unsigned count) {
+    unsigned any = false;
+    for (const uint16_t *end = words + count; words < end; words++)
+        any |= cells[*words].is_promising;
     return any;
 }
 
-static inline void step_over(Evaluator *evaluator, uint32_t index, Step *step, Fact *fact) {
+static void finish_step(Evaluator *evaluator, uint32_t index, const Step *step, Fact *fact) {
+    if (step->is_known)
+        fact->origin = (uint16_t)find_origin(evaluator, step);
+    fact->held = (uint8_t)write_results(evaluator, step, index, fact->origin != NO_REGISTER);
+    fact->insight = (uint8_t)step->results.insight;
+    fact->is_notable |= fact->held || fact->origin != NO_REGISTER || (step->footprint->flags & FOOT_WRITES_EXEC);
+}
+
+static Step step_at(const Evaluator *evaluator, uint32_t index) {
+    Step step;
+    step.inst = evaluator->code->insts[index];
+    step.footprint = &evaluator->values->footprints->of[index];
+    step.words = footprint_reads(evaluator->values->footprints, step.footprint);
+    return step;
+}
+
+__attribute__((noinline)) static void step_over(Evaluator *evaluator, uint32_t index, Fact *fact) {
     const Footprints *footprints = evaluator->values->footprints;
-    unsigned flags = step->footprint->flags;
+    Step step = step_at(evaluator, index);
+    unsigned flags = step.footprint->flags;
     if (flags & FOOT_BRANCHES) {
-        fact->insight = (uint8_t)judge_branch(evaluator, (Condition)inst_opcode(step->inst)->condition);
+        fact->insight = (uint8_t)judge_branch(evaluator, (Condition)inst_opcode(step.inst)->condition);
         fact->is_notable = fact->insight;
         return;
     }
-    if (!(flags & (FOOT_FIXED | FOOT_ANY_SCALAR | FOOT_ANY_VECTOR)) && reads_promising(evaluator, step))
+    if (!(flags & (FOOT_FIXED | FOOT_ANY_SCALAR | FOOT_ANY_VECTOR)) &&
+        reads_promising(evaluator->cells, step.words, step.footprint->read_count))
         evaluator_find_substitutes(evaluator, index);
     if (flags & FOOT_DUAL) {
         step_pair(evaluator, index, fact);
         return;
     }
-    evaluate(evaluator, step);
-    if (step->is_known)
-        fact->origin = (uint16_t)find_origin(evaluator, step);
-    fact->held = (uint8_t)write_results(evaluator, step, index, fact->origin != NO_REGISTER);
-    fact->insight = (uint8_t)step->results.insight;
-    fact->is_notable |= fact->held || fact->origin != NO_REGISTER || (flags & FOOT_WRITES_EXEC);
+    evaluate(evaluator, &step);
+    finish_step(evaluator, index, &step, fact);
     if (flags & FOOT_ANY_SCALAR)
         evaluator_forget(evaluator, 0, footprints->first_vgpr);
     if (flags & FOOT_ANY_VECTOR)
@@ -205,15 +235,59 @@ static inline void step_over(Evaluator *evaluator, uint32_t index, Step *step, F
         evaluator_name_exec(evaluator);
 }
 
+__attribute__((noinline)) static void repeat_arithmetic(Evaluator *evaluator, uint32_t index, Name name, Fact *fact) {
+    Step step = step_at(evaluator, index);
+    set_results(&step, name);
+    step.results.insight = INSIGHT_NONE;
+    step.is_known = true;
+    step.is_new = false;
+    finish_step(evaluator, index, &step, fact);
+}
+
+// The results are `name` and the names after it, or are unknown if `stride` is 0. No register holds them yet.
+static inline void write_new(Evaluator *evaluator, const uint16_t *writes, unsigned count, uint32_t index, Name name,
+                             unsigned stride) {
+    unsigned first_vgpr = evaluator->values->footprints->first_vgpr;
+    Cell *cells = evaluator->cells;
+    Name exec = evaluator->exec;
+    uint16_t depth = evaluator->exec_depth;
+    for (const uint16_t *end = writes + count; writes < end; writes++, name += stride) {
+        if (*writes >= first_vgpr)
+            cells[*writes] = (Cell){name, exec, index, depth, false};
+        else
+            cells[*writes] = (Cell){name, NAME_ONES, index, 0, false};
+    }
+}
+
+// Most instructions are arithmetic that gives a new value, or have nothing nameable about them. Both take a short way.
 void evaluator_run(Evaluator *evaluator, uint32_t first, uint32_t end) {
+    enum { UNREMARKABLE = FOOT_PURE | FOOT_READS_EXEC | FOOT_READS_ALL_LANES | FOOT_SEES_MASK };
     Values *values = evaluator->values;
-    Step step;
-    for (uint32_t index = first; index < end; index++) {
-        Fact *fact = &values->facts[index];
+    const Footprints *footprints = values->footprints;
+    const Footprint *footprint = &footprints->of[first];
+    Fact *fact = &values->facts[first];
+    for (uint32_t index = first; index < end; index++, footprint++, fact++) {
         *fact = (Fact){.exec = evaluator->exec, .first_dependent = NO_INDEX, .origin = NO_REGISTER};
-        step.inst = evaluator->code->insts[index];
-        step.footprint = &values->footprints->of[index];
-        step.words = footprint_reads(values->footprints, step.footprint);
-        step_over(evaluator, index, &step, fact);
+        const uint16_t *reads = footprint_reads(footprints, footprint);
+        const uint16_t *writes = reads + footprint->read_count;
+        if (footprint->flags & FOOT_ARITHMETIC) {
+            unsigned is_promising = false;
+            Name first_new = values->names.count;
+            Name name = name_computation(evaluator, footprint, reads, &is_promising);
+            if (is_promising)
+                evaluator_find_substitutes(evaluator, index);
+            if (name < first_new) {
+                repeat_arithmetic(evaluator, index, name, fact);
+                continue;
+            }
+            values->names.info[name].holder = footprints->register_in[*writes];
+            write_new(evaluator, writes, footprint->write_count, index, name, 1);
+        } else if (footprint->flags & ~UNREMARKABLE) {
+            step_over(evaluator, index, fact);
+        } else if (footprint->read_count | footprint->write_count) {
+            if (reads_promising(evaluator->cells, reads, footprint->read_count))
+                evaluator_find_substitutes(evaluator, index);
+            write_new(evaluator, writes, footprint->write_count, index, NAME_UNKNOWN, 0);
+        }
     }
 }

@@ -9,10 +9,11 @@ typedef struct Cell {
     Name value;            // NAME_UNKNOWN until someone asks
     Name lanes;            // the mask in which it holds that value; NAME_ONES for a scalar
     uint32_t writer;       // the one instruction that gave it that value in those lanes, or NO_INDEX
-    uint32_t is_promising; // a constant or a copy, so that its readers may have a substitute
+    uint16_t depth;        // of `lanes`
+    uint16_t is_promising; // a constant or a copy, so that its readers may have a substitute
 } Cell;
 
-#define UNKNOWN_CELL ((Cell){NAME_UNKNOWN, NAME_ONES, NO_INDEX, false})
+#define UNKNOWN_CELL ((Cell){NAME_UNKNOWN, NAME_ONES, NO_INDEX, 0, false})
 
 typedef struct Evaluator {
     Arena *arena;
@@ -21,6 +22,7 @@ typedef struct Evaluator {
     unsigned wanted;
     Cell *cells; // one for each slot
     Name exec;
+    uint16_t exec_depth;
     Name around_exec[MAX_MASK_DEPTH + 1]; // EXEC and its supersets, by depth
 } Evaluator;
 
@@ -30,7 +32,7 @@ static inline Cell *evaluator_cell(const Evaluator *evaluator, unsigned reg) {
 
 // Whether the cell's knowledge covers the active lanes.
 static inline bool evaluator_covers(const Evaluator *evaluator, const Cell *cell) {
-    return evaluator->around_exec[evaluator->values->names.info[cell->lanes].depth] == cell->lanes;
+    return evaluator->around_exec[cell->depth] == cell->lanes;
 }
 
 void evaluator_forget(Evaluator *evaluator, unsigned first_slot, unsigned end_slot);

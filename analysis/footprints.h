@@ -19,7 +19,8 @@ typedef struct Footprints {
     LIST(uint16_t) words;
     // Slots rise with register numbers, so an operand's are neighbours. Registers that are not named share slot 0.
     uint16_t slot[REG_COUNT];
-    uint16_t slot_count; // a multiple of SLOT_GROUP
+    uint16_t register_in[REG_COUNT]; // for each slot
+    uint16_t slot_count;             // a multiple of SLOT_GROUP
     uint16_t first_vgpr;
     RegSet named;
     bool inverts_exec;  // an s_not does or did; without one there is no set-inactive

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { KNOWN_TRANSITIONS = 64 };
+
 typedef Name NameGroup __attribute__((vector_size(SLOT_GROUP * sizeof(Name)), aligned(sizeof(Name))));
 
 static inline void add_demand(const Names *names, Name *demand, Name lanes) {
@@ -32,17 +34,36 @@ static void demand_all(Name *demand, unsigned first_slot, unsigned end_slot) {
         demand[slot] = NAME_ONES;
 }
 
-// What is left of a demand once the lanes of `written` are supplied.
-static inline Name demand_without(Liveness *liveness, Name demand, Name written) {
-    Names *names = &liveness->values->names;
-    if (!demand || mask_inside(names, demand, written))
-        return NAME_UNKNOWN;
-    if (demand != liveness->last_difference[0] || written != liveness->last_difference[1]) {
-        liveness->last_difference[0] = demand;
-        liveness->last_difference[1] = written;
-        liveness->last_difference[2] = mask_without(names, demand, written);
-    }
-    return liveness->last_difference[2];
+static inline Transition *transition(Transition *known, Name demand) { return &known[demand % KNOWN_TRANSITIONS]; }
+
+__attribute__((noinline)) static void learn_write(Liveness *liveness, Transition *learned, uint64_t key) {
+    Name demand = (Name)key;
+    Name written = (Name)(key >> 32);
+    *learned = (Transition){key, !demand || mask_inside(&liveness->values->names, demand, written)
+                                     ? NAME_UNKNOWN
+                                     : mask_without(&liveness->values->names, demand, written)};
+}
+
+__attribute__((noinline)) static void learn_read(const Liveness *liveness, Transition *learned, uint64_t key) {
+    *learned = (Transition){key, (Name)key};
+    add_demand(&liveness->values->names, &learned->demand, (Name)(key >> 32));
+}
+
+// What is left of a demand once some lanes are supplied.
+static inline Name demand_without(Liveness *liveness, Name demand, Name lanes) {
+    uint64_t key = (uint64_t)lanes << 32 | demand;
+    Transition *known = transition(liveness->after_write, demand);
+    if (known->key != key)
+        learn_write(liveness, known, key);
+    return known->demand;
+}
+
+static inline Name demand_with(const Liveness *liveness, Name demand, Name lanes) {
+    uint64_t key = (uint64_t)lanes << 32 | demand;
+    Transition *known = transition(liveness->after_read, demand);
+    if (known->key != key)
+        learn_read(liveness, known, key);
+    return known->demand;
 }
 
 // The reads that are not among the instruction's words: unnamed registers, and those of its substitutes.
@@ -79,14 +100,14 @@ static inline void step(Liveness *liveness, Footprint footprint, Fact fact) {
     for (unsigned word = 0, held = fact.held; word < kill_count; word++, held >>= 1) {
         Name *lanes = &demand[writes[word]];
         if (!(held & 1))
-            *lanes = writes[word] < first_vgpr || *lanes == fact.exec ? NAME_UNKNOWN
-                                                                      : demand_without(liveness, *lanes, fact.exec);
+            *lanes = writes[word] < first_vgpr ? NAME_UNKNOWN : demand_without(liveness, *lanes, fact.exec);
     }
     Name lanes = footprint.flags & FOOT_READS_ALL_LANES ? NAME_ONES : fact.exec;
     Name exec_before[2] = {exec[0], exec[1]};
     for (unsigned word = 0, deferred = fact.deferred; word < footprint.read_count; word++, deferred >>= 1)
         if (!(deferred & 1))
-            add_demand(&liveness->values->names, &demand[reads[word]], reads[word] < first_vgpr ? NAME_ONES : lanes);
+            demand[reads[word]] =
+                reads[word] < first_vgpr ? NAME_ONES : demand_with(liveness, demand[reads[word]], lanes);
     unsigned last_exec_word = liveness->values->names.mask_words - 1;
     if (footprint.flags & FOOT_READS_EXEC)
         exec[0] = exec[last_exec_word] = NAME_ONES;
@@ -146,20 +167,66 @@ static inline bool is_worth_a_visit(const Liveness *liveness, const Footprint *f
             liveness_slot_is_dead(liveness, *footprint_writes(liveness->values->footprints, footprint)));
 }
 
+__attribute__((noinline)) static void visit_and_step(const Sweep *sweep, uint32_t index, bool visits) {
+    Liveness *liveness = sweep->liveness;
+    const Footprint *footprint = &liveness->values->footprints->of[index];
+    const Fact *fact = &liveness->values->facts[index];
+    bool obeys_exec = (footprint->flags & (FOOT_READS_EXEC | FOOT_WRITES_ALL_LANES)) == FOOT_READS_EXEC;
+    liveness->writable = obeys_exec ? fact->exec : NAME_ONES;
+    if (visits && is_worth_a_visit(liveness, footprint, fact) && liveness->code->insts[index]->op != OP_none)
+        sweep->visit(sweep->context, liveness, index);
+    step(liveness, *footprint, *fact);
+}
+
+// Steps back over the instructions before `end` that need no visit and have nothing special about them, as far as
+// `first`. Returns the index of the last one stepped over.
+static inline __attribute__((always_inline)) uint32_t step_plainly(Liveness *liveness, uint32_t first, uint32_t end,
+                                                                   bool visits) {
+    enum { SPECIAL = FOOT_WRITES_EXEC | FOOT_WRITES_ALL_LANES | FOOT_PARTIAL | FOOT_ANY_VECTOR | FOOT_ANY_SCALAR };
+    const Footprints *footprints = liveness->values->footprints;
+    const uint16_t *words = footprints->words.items;
+    const Footprint *start = &footprints->of[first];
+    const Footprint *footprint = &footprints->of[end];
+    const Fact *fact = &liveness->values->facts[end];
+    Name *demand = liveness->demand;
+    unsigned first_vgpr = footprints->first_vgpr;
+    unsigned all_flags = 0;
+    Name exec = fact[-1].exec;
+    for (; footprint > start && !(footprint[-1].flags & SPECIAL) && !fact[-1].is_special && fact[-1].exec == exec;
+         footprint--, fact--) {
+        unsigned flags = footprint[-1].flags;
+        const uint16_t *read = words + footprint[-1].first_word;
+        const uint16_t *writes = read + footprint[-1].read_count;
+        const uint16_t *writes_end = writes + footprint[-1].write_count;
+        if (visits && (flags & FOOT_PURE) && writes < writes_end &&
+            (!demand[*writes] || liveness->values->names.info[demand[*writes]].complement))
+            break;
+        for (const uint16_t *write = writes; write < writes_end; write++)
+            demand[*write] = *write < first_vgpr ? NAME_UNKNOWN : demand_without(liveness, demand[*write], exec);
+        Name lanes = flags & FOOT_READS_ALL_LANES ? NAME_ONES : exec;
+        for (; read < writes; read++)
+            demand[*read] = *read < first_vgpr ? NAME_ONES : demand_with(liveness, demand[*read], lanes);
+        all_flags |= flags;
+    }
+    if (all_flags & FOOT_READS_EXEC) {
+        Name *exec_demand = &demand[footprints->slot[REG_EXEC]];
+        exec_demand[0] = exec_demand[liveness->values->names.mask_words - 1] = NAME_ONES;
+    }
+    return first + (uint32_t)(footprint - start);
+}
+
 static void sweep_block(const Sweep *sweep, uint32_t number, bool visits) {
     Liveness *liveness = sweep->liveness;
     const Block *block = &liveness->cfg->blocks[number];
-    const Footprint *footprints = liveness->values->footprints->of;
-    const Fact *facts = liveness->values->facts;
     liveness->demand = entering(liveness, number);
     demand_at_exit(sweep, block);
-    for (uint32_t index = block->end; index-- > block->first;) {
-        bool obeys_exec = (footprints[index].flags & (FOOT_READS_EXEC | FOOT_WRITES_ALL_LANES)) == FOOT_READS_EXEC;
-        liveness->writable = obeys_exec ? facts[index].exec : NAME_ONES;
-        if (visits && is_worth_a_visit(liveness, &footprints[index], &facts[index]) &&
-            liveness->code->insts[index]->op != OP_none)
-            sweep->visit(sweep->context, liveness, index);
-        step(liveness, footprints[index], facts[index]);
+    for (uint32_t index = block->end; index > block->first;) {
+        if (!visits)
+            index = step_plainly(liveness, block->first, index, false);
+        else if (liveness->skips_needed)
+            index = step_plainly(liveness, block->first, index, true);
+        if (index > block->first)
+            visit_and_step(sweep, --index, visits);
     }
 }
 
@@ -201,6 +268,8 @@ void liveness_sweep(Arena *arena, Liveness *liveness, LivenessVisitor visit, voi
     const Cfg *cfg = liveness->cfg;
     unsigned slot_count = liveness->values->footprints->slot_count;
     liveness->entering = NEW_RAW(arena, Name, (size_t)cfg->count * slot_count);
+    liveness->after_read = NEW(arena, Transition, KNOWN_TRANSITIONS);
+    liveness->after_write = NEW(arena, Transition, KNOWN_TRANSITIONS);
     Sweep sweep = {liveness,
                    NEW(arena, Name *, cfg->count),
                    NEW_RAW(arena, Name, slot_count),

@@ -4,6 +4,12 @@
 
 #include "analysis/values.h"
 
+// What an access in some lanes makes of a demand. A block asks for the same few again and again.
+typedef struct Transition {
+    uint64_t key; // the lanes, above the demand
+    Name demand;
+} Transition;
+
 // For each slot, a mask that holds all lanes that may be read, or NAME_UNKNOWN if none is. A scalar has NAME_ONES;
 // EXEC has NAME_ZERO if it is only read where any narrower mask would do.
 typedef struct Liveness {
@@ -16,8 +22,8 @@ typedef struct Liveness {
     // For counting, where nothing has to be proven: an arm that s_cbranch_execz skips has written its lanes, and a
     // matrix instruction its destination.
     bool is_optimistic;
-    bool skips_needed;       // visit only instructions that are notable, or pure with a dead first result
-    Name last_difference[3]; // a, b and a & ~b, since a block tends to ask for the same one
+    bool skips_needed; // visit only instructions that are notable, or pure with a dead first result
+    Transition *after_read, *after_write;
 } Liveness;
 
 static inline Name liveness_demand(const Liveness *liveness, unsigned reg) {

@@ -15,16 +15,10 @@ void names_open(Names *names, Arena *arena, unsigned wave_size, uint32_t expecte
     names->info[NAME_ONES] = (NameInfo){.constant = UINT32_MAX, .superset = NAME_ONES, .is_constant = true};
 }
 
-Name names_fresh(Names *names, unsigned count) {
-    if (names->count + count > names->capacity) {
-        names->capacity = 2 * (names->count + count);
-        names->info =
-            memcpy(NEW_RAW(names->arena, NameInfo, names->capacity), names->info, names->count * sizeof(NameInfo));
-    }
-    Name first = names->count;
-    while (count--)
-        names->info[names->count++] = (NameInfo){.superset = NAME_ONES, .depth = 1};
-    return first;
+void names_grow(Names *names) {
+    names->capacity *= 2;
+    names->info =
+        memcpy(NEW_RAW(names->arena, NameInfo, names->capacity), names->info, names->count * sizeof(NameInfo));
 }
 
 static Computed *find_bucket(const Names *names, uint32_t low, uint32_t high) {
@@ -44,17 +38,9 @@ static void double_buckets(Names *names) {
             *find_bucket(names, old[place].computation[0], old[place].computation[1]) = old[place];
 }
 
-Name names_computed(Names *names, uint64_t computation, Name newest_input, unsigned count) {
+Name names_look_up(Names *names, uint64_t computation, unsigned count) {
     uint32_t low = (uint32_t)computation;
     uint32_t high = (uint32_t)(computation >> 32);
-    const Computed *first = &names->info[newest_input].first_use;
-    if (!first->name) {
-        Name name = names_fresh(names, count);
-        names->info[newest_input].first_use = (Computed){{low, high}, name};
-        return name;
-    }
-    if (first->computation[0] == low && first->computation[1] == high)
-        return first->name;
     if (names->buckets_used > names->bucket_count - names->bucket_count / 4)
         double_buckets(names);
     Computed *bucket = find_bucket(names, low, high);

@@ -27,7 +27,8 @@ typedef struct NameInfo {
     bool is_constant;
     // The first computation whose newest input this is. Most have no second, and so stay out of the hash table, which
     // is beyond the caches in a long function.
-    Computed first_use;
+    uint64_t first_use;
+    Name first_result; // NAME_UNKNOWN if there is none
 } NameInfo;
 
 typedef struct Names {
@@ -41,12 +42,32 @@ typedef struct Names {
 
 void names_open(Names *names, Arena *arena, unsigned wave_size, uint32_t expected);
 
-// The first of `count` new names.
-Name names_fresh(Names *names, unsigned count);
+void names_grow(Names *names);
+
+// The first of `count` new names, at most MAX_RESULT_WORDS.
+static inline Name names_fresh(Names *names, unsigned count) {
+    if (names->count + count > names->capacity)
+        names_grow(names);
+    Name first = names->count;
+    names->count += count;
+    for (NameInfo *info = names->info + first; count--; info++)
+        *info = (NameInfo){.superset = NAME_ONES, .depth = 1};
+    return first;
+}
+
 Name names_constant(Names *names, uint32_t bits);
 
+Name names_look_up(Names *names, uint64_t computation, unsigned count);
+
 // The first of the `count` names of a computation's results.
-Name names_computed(Names *names, uint64_t computation, Name newest_input, unsigned count);
+static inline Name names_computed(Names *names, uint64_t computation, Name newest_input, unsigned count) {
+    NameInfo *input = &names->info[newest_input];
+    if (input->first_result)
+        return input->first_use == computation ? input->first_result : names_look_up(names, computation, count);
+    input->first_use = computation;
+    input->first_result = names->count;
+    return names_fresh(names, count);
+}
 
 // Records that a new mask has no lane outside `superset`.
 void mask_bound(Names *names, Name mask, Name superset);

@@ -117,10 +117,12 @@ static void merge_cells(const Names *names, Cell *merged, const Cell *cells, uns
             cell->writer = NO_INDEX;
         if (cell->value == other->value && cell->lanes == other->lanes)
             continue;
-        if (cell->value == other->value && mask_inside(names, other->lanes, cell->lanes))
+        if (cell->value == other->value && mask_inside(names, other->lanes, cell->lanes)) {
             cell->lanes = other->lanes;
-        else if (cell->value != other->value || !mask_inside(names, cell->lanes, other->lanes))
+            cell->depth = other->depth;
+        } else if (cell->value != other->value || !mask_inside(names, cell->lanes, other->lanes)) {
             *cell = UNKNOWN_CELL;
+        }
     }
 }
 

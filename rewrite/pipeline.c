@@ -34,9 +34,23 @@ static void simplify_flow(Editor *editor) {
     }
 }
 
+// A pass that has found nothing will not find anything in the same code, unless the gate has become less careful.
+static bool run_if_changed(Editor *editor, void (*pass)(Editor *), uint32_t *idle_at) {
+    if (*idle_at == editor->edit_count)
+        return false;
+    bool was_refused = editor->was_refused;
+    editor->was_refused = false;
+    bool has_changed = run(editor, pass);
+    *idle_at = has_changed || editor->was_refused || editor->is_evidence ? NO_INDEX : editor->edit_count;
+    editor->was_refused |= was_refused;
+    return has_changed;
+}
+
 static void simplify(Editor *editor) {
     Delays delays = delays_find(editor);
     editor->is_delayed = delays.is_delayed;
+    uint32_t sweep_idle_at = NO_INDEX;
+    uint32_t pairs_idle_at = NO_INDEX;
     for (unsigned round = 0; round < MAX_ROUNDS; round++) {
         uint32_t edits = editor->edit_count;
         // What the gate remembers of the code errs on the careful side, and what it refused may be allowed now.
@@ -50,8 +64,8 @@ static void simplify(Editor *editor) {
         run(editor, merge_neighbouring_waits);
         run(editor, shorten_set_inactive);
         // Pairs come last, since half of one is harder to remove than a whole instruction.
-        if (!run(editor, sweep_values))
-            run(editor, pair_neighbours);
+        if (!run_if_changed(editor, sweep_values, &sweep_idle_at))
+            run_if_changed(editor, pair_neighbours, &pairs_idle_at);
         if (editor->edit_count == edits)
             return;
         delays_update(editor, &delays);

@@ -9,7 +9,6 @@ typedef struct Staleness {
     RegSet *entering;     // for each block
     uint32_t *first_loss; // for each instruction, and one past the last
     uint32_t since[REG_COUNT];
-    uint16_t register_in[REG_COUNT]; // for each slot
     LIST(StaleRange) ranges;
 } Staleness;
 
@@ -19,7 +18,8 @@ static uint32_t offset_after(const Code *code, uint32_t index) {
 
 static void add_range(Staleness *staleness, unsigned slot, uint32_t from, uint32_t to) {
     if (from < to)
-        *PUSH(staleness->editor->kept, &staleness->ranges) = (StaleRange){from, to, staleness->register_in[slot]};
+        *PUSH(staleness->editor->kept, &staleness->ranges) =
+            (StaleRange){from, to, staleness->editor->footprints.register_in[slot]};
 }
 
 // Turns `stale` into what is stale after the instruction. With `records`, notes the ranges that end there.
@@ -111,9 +111,6 @@ void journal_stale_ranges(Editor *editor, FunctionPatch *patch) {
             next++;
         staleness.first_loss[index] = next;
     }
-    const RegSet *named = &editor->footprints.named;
-    for (unsigned reg = regset_next(named, 0); reg < REG_COUNT; reg = regset_next(named, reg + 1))
-        staleness.register_in[editor->footprints.slot[reg]] = (uint16_t)reg;
     spread(&staleness);
     RegSet stale = {0};
     for (uint32_t number = 0; number < editor->cfg.count; number++) {

@@ -6,32 +6,53 @@ static uint32_t *new_indexes(Arena *arena, size_t count) {
     return memset(NEW_RAW(arena, uint32_t, count), 0xff, count * sizeof(uint32_t));
 }
 
-static void find_blocks(Arena *arena, const Code *code, Cfg *cfg) {
-    uint32_t *starts = NEW(arena, uint32_t, code->count + 1);
-    for (uint32_t index = 0; index < code->count; index++) {
-        const Site *site = &code->sites[index];
-        starts[index] |= index == 0 || (site->flags & SITE_ENTRY);
-        starts[index + 1] |= site->flow != FLOW_NEXT && site->flow != FLOW_CALL;
+static void start_block_at(Cfg *cfg, bool *starts, uint32_t index) {
+    cfg->count += !starts[index];
+    starts[index] = true;
+}
+
+// Counts the blocks too. The place past the last instruction is marked, and not counted.
+static const bool *find_starts(Arena *arena, const Code *code, Cfg *cfg) {
+    bool *starts = NEW(arena, bool, code->count + 1);
+    starts[code->count] = true;
+    start_block_at(cfg, starts, 0);
+    for (const Site *site = code->sites, *end = site + code->count; site < end; site++) {
+        if (__builtin_expect(site_is_plain(site), true))
+            continue;
+        uint32_t index = (uint32_t)(site - code->sites);
+        if (site->flags & SITE_ENTRY)
+            start_block_at(cfg, starts, index);
+        if (site->flow != FLOW_NEXT && site->flow != FLOW_CALL)
+            start_block_at(cfg, starts, index + 1);
         if (site->target != NO_INDEX)
-            starts[site->target] = 1;
+            start_block_at(cfg, starts, site->target);
     }
-    cfg->block_of = starts;
-    for (uint32_t index = 0; index < code->count; index++) {
-        cfg->count += starts[index];
-        cfg->block_of[index] = cfg->count - 1;
-    }
+    return starts;
+}
+
+static void find_blocks(Arena *arena, const Code *code, Cfg *cfg) {
+    enum { AT_ONCE = 16 };
+    const bool *starts = find_starts(arena, code, cfg);
+    uint32_t *block_of = cfg->block_of = NEW_RAW(arena, uint32_t, code->count + AT_ONCE);
     cfg->blocks = NEW_RAW(arena, Block, cfg->count);
     for (uint32_t first = 0, end = 0, number = 0; first < code->count; first = end, number++) {
-        while (end < code->count && cfg->block_of[end] == number)
-            end++;
+        end = (uint32_t)((const bool *)memchr(starts + first + 1, true, code->count - first) - starts);
+        // What is written past the block's end is put right by the next block.
+        for (uint32_t *place = block_of + first; place < block_of + end; place += AT_ONCE)
+#pragma GCC unroll 16
+            for (unsigned each = 0; each < AT_ONCE; each++)
+                place[each] = number;
+        cfg->blocks[number] =
+            (Block){.first = first, .end = end, .rank = NO_INDEX, .loop = NO_INDEX, .outer = NO_INDEX};
+    }
+    for (uint32_t number = 0; number < cfg->count; number++) {
         Block *block = &cfg->blocks[number];
-        *block = (Block){.first = first, .end = end, .rank = NO_INDEX, .loop = NO_INDEX, .outer = NO_INDEX};
-        block->is_entry = first == 0 || (code->sites[first].flags & SITE_ENTRY);
-        const Site *last = &code->sites[end - 1];
-        if (flow_continues((Flow)last->flow) && end < code->count)
+        block->is_entry = number == 0 || (code->sites[block->first].flags & SITE_ENTRY);
+        const Site *last = &code->sites[block->end - 1];
+        if (flow_continues((Flow)last->flow) && block->end < code->count)
             block->successors[block->successor_count++] = number + 1;
         if (last->target != NO_INDEX)
-            block->successors[block->successor_count++] = cfg->block_of[last->target];
+            block->successors[block->successor_count++] = block_of[last->target];
     }
 }
 

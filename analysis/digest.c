@@ -109,7 +109,9 @@ void digest_fill(Digest *digest, uint16_t words[MAX_DIGEST_WORDS]) {
                    written,
                    fingerprint(0, inst->op | (uint64_t)(uint32_t)inst->immediate << 32),
                    flags_of_traits(inst, traits),
-                   (steers(opcode, traits) ? MARK_STEERS : 0U) | (inst_may_count(inst) ? MARK_COUNTS : 0U),
+                   (steers(opcode, traits) ? MARK_STEERS : 0U) | (inst_may_count(inst) ? MARK_COUNTS : 0U) |
+                       (inst_meaning(inst) == MEANS_WAIT ? MARK_WAITS : 0U) |
+                       (inst_meaning(inst) == MEANS_MOVE ? MARK_MOVES : 0U),
                    (Unit)opcode->unit};
     if (inst->control | inst->literal)
         trace.shape = fingerprint(fingerprint(trace.shape, inst->control), inst->literal);
@@ -118,6 +120,8 @@ void digest_fill(Digest *digest, uint16_t words[MAX_DIGEST_WORDS]) {
     size_t write_count = (size_t)(trace.written_end - written);
     for (size_t word = 0; word < write_count; word++)
         trace.read_end[word] = written[word];
+    for (size_t word = 0; word < SURE_WORDS; word++)
+        trace.read_end[write_count + word] = REG_FILLER;
     if (write_count > MAX_RESULT_WORDS || !write_count || (trace.flags & FOOT_PARTIAL))
         trace.flags &= ~(unsigned)FOOT_NAMEABLE;
     if ((trace.flags & FOOT_NAMEABLE) && is_understood(inst))

@@ -30,9 +30,14 @@ typedef enum DigestMark {
     MARK_STEERS = 1 << 0,     // it may jump, read the program counter or change how later instructions are read
     MARK_COUNTS = 1 << 1,     // see inst_may_count
     MARK_MISALIGNED = 1 << 2, // a scalar tuple is, and the hardware would use other registers than it names
+    MARK_WAITS = 1 << 3,      // it is a wait on counters
+    MARK_MOVES = 1 << 4,
 } DigestMark;
 
-enum { MAX_DIGEST_WORDS = 2 * UINT8_MAX, USUAL_DIGEST_WORDS = 14 };
+// The words are followed by REG_FILLER, so that so many can always be read, of all and of those written. A loop whose
+// length varies with each instruction would spend most of its time on mispredicted branches.
+enum { SURE_WORDS = 8, SURE_WRITES = 2 };
+enum { MAX_DIGEST_WORDS = 2 * UINT8_MAX + SURE_WORDS, USUAL_DIGEST_WORDS = 14 };
 
 typedef struct Digest {
     const uint16_t *words; // the registers that it reads, then those that it writes, each in the order of its operands
@@ -55,6 +60,26 @@ void digest_fill(Digest *digest, uint16_t words[MAX_DIGEST_WORDS]);
 static inline Digest *inst_digest(const Inst *inst) { return (Digest *)((const char *)inst - offsetof(Digest, inst)); }
 
 static inline const uint16_t *digest_writes(const Digest *digest) { return digest->words + digest->read_count; }
+
+static inline size_t digest_word_count(const Digest *digest) {
+    return (size_t)digest->read_count + digest->write_count;
+}
+
+static inline void tally_padded(RegTally *tally, const uint16_t *registers, size_t count, size_t sure) {
+#pragma GCC unroll 8
+    for (size_t each = 0; each < sure; each++)
+        tally->has[registers[each]] = true;
+    if (count > sure)
+        reg_tally_add(tally, registers + sure, count - sure);
+}
+
+static inline void tally_words(RegTally *tally, const Digest *digest) {
+    tally_padded(tally, digest->words, digest_word_count(digest), SURE_WORDS);
+}
+
+static inline void tally_writes(RegTally *tally, const Digest *digest) {
+    tally_padded(tally, digest_writes(digest), digest->write_count, SURE_WRITES);
+}
 
 // A computation is known by a 64-bit fingerprint of its operation and inputs. The passes rely on two not colliding;
 // the checker does not.

@@ -1,7 +1,7 @@
 #include "analysis/footprints.h"
 
 static unsigned flags_at(const Site *site, unsigned flags) {
-    if (site->flow == FLOW_NEXT && !site->flags)
+    if (site_is_plain(site))
         return flags;
     if (site->flow == FLOW_CALL || site->flow == FLOW_RETURN)
         flags |= FOOT_ANY_SCALAR | FOOT_ANY_VECTOR;
@@ -17,13 +17,16 @@ static unsigned flags_at(const Site *site, unsigned flags) {
 // `words` receives its slots.
 static inline Footprint footprint_of(const Footprints *footprints, const Digest *digest, uint16_t *restrict words) {
     const uint16_t *registers = digest->words;
-    for (size_t word = 0, count = (size_t)digest->read_count + digest->write_count; word < count; word++)
+#pragma GCC unroll 8
+    for (size_t word = 0; word < SURE_WORDS; word++)
+        words[word] = footprints->slot[registers[word]];
+    for (size_t word = SURE_WORDS, count = digest_word_count(digest); word < count; word++)
         words[word] = footprints->slot[registers[word]];
     return (Footprint){digest->shape, 0, digest->flags, digest->read_count, digest->write_count};
 }
 
 // The words have room for it.
-static inline void append(Footprints *footprints, const Code *code, uint32_t index) {
+static inline __attribute__((always_inline)) void append(Footprints *footprints, const Code *code, uint32_t index) {
     const Inst *inst = code->insts[index];
     size_t first = footprints->words.count;
     Footprint footprint = footprint_of(footprints, inst_digest(inst), footprints->words.items + first);
@@ -48,9 +51,8 @@ static size_t assign_slots(const Code *code, Footprints *footprints) {
     unsigned marks = 0;
     for (const Inst **inst = code->insts, **end = inst + code->count; inst < end; inst++) {
         const Digest *digest = inst_digest(*inst);
-        size_t count = (size_t)digest->read_count + digest->write_count;
-        reg_tally_add(&named, digest->words, count);
-        word_count += count;
+        tally_words(&named, digest);
+        word_count += digest_word_count(digest);
         marks |= digest->marks;
     }
     footprints->is_misaligned = marks & MARK_MISALIGNED;

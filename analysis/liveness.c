@@ -4,9 +4,8 @@
 
 #include <string.h>
 
-enum { KNOWN_TRANSITIONS = 64 };
-
 typedef Name NameGroup __attribute__((vector_size(SLOT_GROUP * sizeof(Name)), aligned(sizeof(Name))));
+typedef uint64_t Halves __attribute__((vector_size(sizeof(NameGroup))));
 
 static inline void add_demand(const Names *names, Name *demand, Name lanes) {
     if (!*demand || lanes == NAME_ONES)
@@ -16,14 +15,14 @@ static inline void add_demand(const Names *names, Name *demand, Name lanes) {
 }
 
 static void add_demands(const Liveness *liveness, Name *demand, const Name *more) {
-    for (unsigned first = 0; first < liveness->values->footprints->slot_count; first += SLOT_GROUP) {
+    for (size_t first = 0, count = liveness->values->footprints->slot_count; first < count; first += SLOT_GROUP) {
         NameGroup *group = (NameGroup *)(demand + first);
         NameGroup other = *(const NameGroup *)(more + first);
         *group |= other & (NameGroup)(*group == 0);
-        NameGroup clash = other & (NameGroup)(*group != other);
-        if (!(clash[0] | clash[1] | clash[2] | clash[3]))
+        Halves clash = (Halves)(other & (NameGroup)(*group != other));
+        if (!(clash[0] | clash[1]))
             continue;
-        for (unsigned slot = first; slot < first + SLOT_GROUP; slot++)
+        for (size_t slot = first; slot < first + SLOT_GROUP; slot++)
             if (more[slot])
                 add_demand(&liveness->values->names, &demand[slot], more[slot]);
     }
@@ -34,36 +33,31 @@ static void demand_all(Name *demand, unsigned first_slot, unsigned end_slot) {
         demand[slot] = NAME_ONES;
 }
 
-static inline Transition *transition(Transition *known, Name demand) { return &known[demand % KNOWN_TRANSITIONS]; }
-
-__attribute__((noinline)) static void learn_write(Liveness *liveness, Transition *learned, uint64_t key) {
-    Name demand = (Name)key;
-    Name written = (Name)(key >> 32);
-    *learned = (Transition){key, !demand || mask_inside(&liveness->values->names, demand, written)
-                                     ? NAME_UNKNOWN
-                                     : mask_without(&liveness->values->names, demand, written)};
+__attribute__((noinline, cold)) static void learn_write(Liveness *liveness, Name demand, Name lanes) {
+    Names *names = &liveness->values->names;
+    liveness->after_write.keys[demand % KNOWN_TRANSITIONS] = (uint64_t)lanes << 32 | demand;
+    liveness->after_write.demands[demand % KNOWN_TRANSITIONS] =
+        !demand || mask_inside(names, demand, lanes) ? NAME_UNKNOWN : mask_without(names, demand, lanes);
 }
 
-__attribute__((noinline)) static void learn_read(const Liveness *liveness, Transition *learned, uint64_t key) {
-    *learned = (Transition){key, (Name)key};
-    add_demand(&liveness->values->names, &learned->demand, (Name)(key >> 32));
+__attribute__((noinline, cold)) static void learn_read(Liveness *liveness, Name demand, Name lanes) {
+    Name *learned = &liveness->after_read.demands[demand % KNOWN_TRANSITIONS];
+    liveness->after_read.keys[demand % KNOWN_TRANSITIONS] = (uint64_t)lanes << 32 | demand;
+    *learned = demand;
+    add_demand(&liveness->values->names, learned, lanes);
 }
 
 // What is left of a demand once some lanes are supplied.
 static inline Name demand_without(Liveness *liveness, Name demand, Name lanes) {
-    uint64_t key = (uint64_t)lanes << 32 | demand;
-    Transition *known = transition(liveness->after_write, demand);
-    if (known->key != key)
-        learn_write(liveness, known, key);
-    return known->demand;
+    if (liveness->after_write.keys[demand % KNOWN_TRANSITIONS] != ((uint64_t)lanes << 32 | demand))
+        learn_write(liveness, demand, lanes);
+    return liveness->after_write.demands[demand % KNOWN_TRANSITIONS];
 }
 
-static inline Name demand_with(const Liveness *liveness, Name demand, Name lanes) {
-    uint64_t key = (uint64_t)lanes << 32 | demand;
-    Transition *known = transition(liveness->after_read, demand);
-    if (known->key != key)
-        learn_read(liveness, known, key);
-    return known->demand;
+static inline Name demand_with(Liveness *liveness, Name demand, Name lanes) {
+    if (liveness->after_read.keys[demand % KNOWN_TRANSITIONS] != ((uint64_t)lanes << 32 | demand))
+        learn_read(liveness, demand, lanes);
+    return liveness->after_read.demands[demand % KNOWN_TRANSITIONS];
 }
 
 // The reads that are not among the instruction's words: unnamed registers, and those of its substitutes.
@@ -182,7 +176,10 @@ __attribute__((noinline)) static void visit_and_step(const Sweep *sweep, uint32_
 // `first`. Returns the index of the last one stepped over.
 static inline __attribute__((always_inline)) uint32_t step_plainly(Liveness *liveness, uint32_t first, uint32_t end,
                                                                    bool visits) {
-    enum { SPECIAL = FOOT_WRITES_EXEC | FOOT_WRITES_ALL_LANES | FOOT_PARTIAL | FOOT_ANY_VECTOR | FOOT_ANY_SCALAR };
+    enum {
+        SPECIAL = FOOT_WRITES_EXEC | FOOT_WRITES_ALL_LANES | FOOT_READS_ALL_LANES | FOOT_PARTIAL | FOOT_ANY_VECTOR |
+                  FOOT_ANY_SCALAR
+    };
     const Footprints *footprints = liveness->values->footprints;
     const uint16_t *words = footprints->words.items;
     const Footprint *start = &footprints->of[first];
@@ -203,9 +200,8 @@ static inline __attribute__((always_inline)) uint32_t step_plainly(Liveness *liv
             break;
         for (const uint16_t *write = writes; write < writes_end; write++)
             demand[*write] = *write < first_vgpr ? NAME_UNKNOWN : demand_without(liveness, demand[*write], exec);
-        Name lanes = flags & FOOT_READS_ALL_LANES ? NAME_ONES : exec;
         for (; read < writes; read++)
-            demand[*read] = *read < first_vgpr ? NAME_ONES : demand_with(liveness, demand[*read], lanes);
+            demand[*read] = *read < first_vgpr ? NAME_ONES : demand_with(liveness, demand[*read], exec);
         all_flags |= flags;
     }
     if (all_flags & FOOT_READS_EXEC) {
@@ -268,8 +264,6 @@ void liveness_sweep(Arena *arena, Liveness *liveness, LivenessVisitor visit, voi
     const Cfg *cfg = liveness->cfg;
     unsigned slot_count = liveness->values->footprints->slot_count;
     liveness->entering = NEW_RAW(arena, Name, (size_t)cfg->count * slot_count);
-    liveness->after_read = NEW(arena, Transition, KNOWN_TRANSITIONS);
-    liveness->after_write = NEW(arena, Transition, KNOWN_TRANSITIONS);
     Sweep sweep = {liveness,
                    NEW(arena, Name *, cfg->count),
                    NEW_RAW(arena, Name, slot_count),

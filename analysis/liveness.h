@@ -4,11 +4,13 @@
 
 #include "analysis/values.h"
 
+enum { KNOWN_TRANSITIONS = 64 };
+
 // What an access in some lanes makes of a demand. A block asks for the same few again and again.
-typedef struct Transition {
-    uint64_t key; // the lanes, above the demand
-    Name demand;
-} Transition;
+typedef struct Transitions {
+    uint64_t keys[KNOWN_TRANSITIONS]; // the lanes, above the demand
+    Name demands[KNOWN_TRANSITIONS];
+} Transitions;
 
 // For each slot, a mask that holds all lanes that may be read, or NAME_UNKNOWN if none is. A scalar has NAME_ONES;
 // EXEC has NAME_ZERO if it is only read where any narrower mask would do.
@@ -23,7 +25,7 @@ typedef struct Liveness {
     // matrix instruction its destination.
     bool is_optimistic;
     bool skips_needed; // visit only instructions that are notable, or pure with a dead first result
-    Transition *after_read, *after_write;
+    Transitions after_read, after_write;
 } Liveness;
 
 static inline Name liveness_demand(const Liveness *liveness, unsigned reg) {

@@ -108,6 +108,15 @@ typedef struct Visit {
     uint8_t modes;
 } Visit;
 
+// Goes on to the next instruction that steers, or has been reached before.
+static uint32_t reach_plainly(const Code *code, uint8_t *restrict reached, size_t index) {
+    const Inst **insts = code->insts;
+    for (size_t count = code->count;
+         index < count && !(reached[index] | (inst_digest(insts[index])->marks & MARK_STEERS));)
+        reached[index++] = REACHED;
+    return (uint32_t)index;
+}
+
 // Follows every path from the entries. The place past the last instruction has an element too.
 static uint8_t *find_reached(Loader *loader) {
     Code *code = loader->code;
@@ -126,7 +135,7 @@ static uint8_t *find_reached(Loader *loader) {
             if (at.index == code->count)
                 break;
             if (at.modes == REACHED && !(inst_digest(code->insts[at.index])->marks & MARK_STEERS)) {
-                at.index++;
+                at.index = reach_plainly(code, reached, at.index + 1);
                 continue;
             }
             Site *site = &code->sites[at.index];

@@ -2,9 +2,17 @@
 
 #include "encode/encode.h"
 
-enum { DIGESTS_AT_ONCE = 128, SMALLEST_TABLE = 16, BYTES_PER_NEW_INST = 16, MOST_EXPECTED = 1 << 13 };
+enum {
+    CACHE_LINE_BYTES = 64,
+    DIGESTS_AT_ONCE = 128,
+    SMALLEST_TABLE = 16,
+    BYTES_PER_NEW_INST = 16,
+    MOST_EXPECTED = 1 << 13
+};
 
-const Digest deleted_digest = {.words = deleted_digest.usual_words};
+const Digest deleted_digest = {
+    .words = deleted_digest.usual_words,
+    .usual_words = {REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER}};
 
 static PoolTable new_table(Arena *arena, size_t expected) {
     size_t size = SMALLEST_TABLE;
@@ -36,7 +44,9 @@ static void enter(Arena *arena, PoolTable *table, PoolPlace *place, PoolPlace en
 // Where the next instruction is built. It only becomes the pool's with keep_next.
 static Inst *next_inst(InstPool *pool) {
     if (pool->next == pool->end) {
-        pool->next = NEW_RAW(pool->arena, Digest, DIGESTS_AT_ONCE);
+        // What the walks read of a digest is then one cache line.
+        char *bytes = arena_raw(pool->arena, 1, DIGESTS_AT_ONCE * sizeof(Digest) + CACHE_LINE_BYTES);
+        pool->next = (Digest *)(bytes + -(uintptr_t)bytes % CACHE_LINE_BYTES);
         pool->end = pool->next + DIGESTS_AT_ONCE;
     }
     return &pool->next->inst;
@@ -46,7 +56,7 @@ static const Inst *keep_next(InstPool *pool) {
     Digest *digest = pool->next++;
     uint16_t words[MAX_DIGEST_WORDS];
     digest_fill(digest, words);
-    size_t count = (size_t)digest->read_count + digest->write_count;
+    size_t count = digest_word_count(digest) + SURE_WRITES;
     digest->words = count <= USUAL_DIGEST_WORDS ? memcpy(digest->usual_words, words, sizeof digest->usual_words)
                                                 : arena_copy(pool->arena, words, count, sizeof *words);
     digest->classes = hazard_classes(&pool->target, &digest->inst);

@@ -40,6 +40,14 @@ extern const Digest deleted_digest;
 // A copy, with an address of its own.
 const Inst *pool_add(InstPool *pool, const Inst *inst);
 
+// The first instruction from `index` on that has one of these marks, or `end`.
+static inline uint32_t next_marked(const Code *code, uint32_t index, uint32_t end, unsigned marks) {
+    const Inst **inst = code->insts + index;
+    for (const Inst **last = code->insts + end; inst < last && !(inst_digest(*inst)->marks & marks);)
+        inst++;
+    return (uint32_t)(inst - code->insts);
+}
+
 static inline PoolPlace *pool_place(const PoolTable *table, uint64_t key) {
     for (size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> table->shift;; at = (at + 1) & table->mask)
         if (table->places[at].key == key || !table->places[at].inst)

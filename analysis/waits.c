@@ -1,6 +1,7 @@
 // An upper bound on each counter at each wait. It holds in whatever order operations return.
 #include "analysis/waits.h"
 
+#include "analysis/digest.h"
 #include "analysis/index_set.h"
 #include "analysis/wait_events.h"
 #include "isa/build.h"
@@ -43,9 +44,10 @@ static Stretch *open_stretch(Arena *arena, Stretches *stretches) {
 
 static void add_stretches(Arena *arena, const Code *code, const Block *block, Stretches *stretches) {
     Stretch *stretch = open_stretch(arena, stretches);
-    for (uint32_t index = block->first; index < block->end; index++) {
-        const Inst *inst = code->insts[index];
-        if (!inst_may_count(inst))
+    const Inst **insts = code->insts;
+    for (uint32_t index = block->first, end = block->end; index < end; index++) {
+        const Inst *inst = insts[index];
+        if (!(inst_digest(inst)->marks & MARK_COUNTS))
             continue;
         if (inst_may_wait(inst)) {
             stretch->wait = index;

@@ -143,8 +143,9 @@ void mention_expression(const Remapper *remapper, const Unit *unit, Mentions *me
 // The first part of `span`, in old addresses, where one of them is stale. Empty, at the span's end, if there is none.
 Span first_stale(Remapper *remapper, const Mentions *mentions, Span span);
 
-// A quick test for a location that lies within one patched function.
-bool surely_stays_true(const Move *move, const uint8_t *bytes, size_t size, Span old);
+// A quick test for a location that lies within one patched function, at these old offsets from its start. It may read
+// SHORT_LEB_BYTES past the expression.
+bool surely_stays_true(const Move *move, const uint8_t *bytes, size_t size, Span offsets);
 
 // For an entry of a location list: the new addresses over which it stays true, none starting after `latest_start`.
 // Where more is kept that way, it empties the expression's stale pieces instead.

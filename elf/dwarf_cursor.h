@@ -59,6 +59,20 @@ static inline uint64_t read_uleb(Cursor *cursor) {
     return 0;
 }
 
+enum { SHORT_LEB_BYTES = 3 };
+
+// For a caller that knows SHORT_LEB_BYTES to be there. Returns the place after the number, or NULL if it is longer.
+static inline const uint8_t *skip_short_leb(const uint8_t *at, uint64_t *value) {
+    *value = at[0];
+    if (at[0] < 0x80)
+        return at + 1;
+    *value += (at[1] - UINT64_C(1)) << 7;
+    if (__builtin_expect(at[1] < 0x80, true))
+        return at + 2;
+    *value += (at[2] - UINT64_C(1)) << 14;
+    return at[2] < 0x80 ? at + 3 : NULL;
+}
+
 // In two's complement.
 static inline uint64_t read_sleb(Cursor *cursor) {
     const uint8_t *start = cursor->at;

@@ -132,43 +132,74 @@ static bool read_indexed_bounds(List *list, bool end_is_length, Bounds *bounds) 
     return true;
 }
 
+// Offsets from a list's base, within one function's code.
+typedef struct Window {
+    const Move *move;
+    const uint32_t *new_offsets;
+    uint64_t to_function, to_new_base, size;
+} Window;
+
+static bool open_window(List *list, uint64_t offset, Window *window) {
+    const Move *move = move_at(&list->remapper->map, list->base.before + offset);
+    if (!move)
+        return false;
+    uint64_t mapped = 4 * (uint64_t)move->patch->word_count;
+    *window =
+        (Window){move, move->patch->new_offsets, list->base.before - move->address, move->address - list->base.after,
+                 mapped < move->end - move->address ? mapped : move->end - move->address};
+    return true;
+}
+
 // Debug information is mostly offset pairs that lie within one function's code and only need their numbers replaced.
 // This takes a run of them several times as fast as remap_bounded_entry would, and stops before any other entry.
-static void remap_plain_pairs(List *list) {
-    Remapper *remapper = list->remapper;
-    const uint8_t *in = remapper->sections[list->kind].in;
-    uint8_t *out = remapper->sections[list->kind].out;
-    Moved base = list->base;
-    for (Cursor cursor = list->cursor; read_byte(&cursor) == DW_LLE_offset_pair; list->cursor.at = cursor.at) {
-        Number start = leb_number(&cursor);
-        Number end = leb_number(&cursor);
-        Span old = {base.before + start.value, base.before + end.value};
-        const Move *move = move_at(&remapper->map, old.start);
-        if (!move || cursor.failed)
-            return;
-        uint64_t from = old.start - move->address;
-        uint64_t to = old.end - move->address;
-        if ((from | to) % 4 || to / 4 >= move->patch->word_count || old.end >= move->end || from >= to)
-            return;
-        uint64_t new_start = move->address + move->patch->new_offsets[from / 4] - base.after;
-        uint64_t new_end = move->address + move->patch->new_offsets[to / 4] - base.after;
-        if (new_start == new_end || new_start > start.value || new_end > end.value)
-            return;
-        if (list->spans) {
-            *PUSH(remapper->arena, list->spans) = old;
+static inline __attribute__((always_inline)) void remap_plain_pairs(List *list, bool has_expressions) {
+    enum { MOST_READ = 1 + 3 * SHORT_LEB_BYTES };
+    const DebugSection *section = &list->remapper->sections[list->kind];
+    const uint8_t *at = list->cursor.at;
+    const uint8_t *limit = list->cursor.end;
+    uint64_t start = 0;
+    Window opened;
+    if (limit - at < MOST_READ || *at != DW_LLE_offset_pair || !skip_short_leb(at + 1, &start) ||
+        !open_window(list, start, &opened))
+        return;
+    const Window window = opened;
+    const uint8_t *in = section->in;
+    uint8_t *out = section->out;
+    while (limit - at >= MOST_READ && *at == DW_LLE_offset_pair) {
+        uint64_t end = 0;
+        const uint8_t *end_at = skip_short_leb(at + 1, &start);
+        const uint8_t *rest = end_at ? skip_short_leb(end_at, &end) : NULL;
+        uint64_t from = start + window.to_function;
+        uint64_t to = end + window.to_function;
+        if (!rest || (from | to) % 4 || from >= to || to >= window.size)
+            break;
+        uint64_t new_start = window.new_offsets[from / 4] + window.to_new_base;
+        uint64_t new_end = window.new_offsets[to / 4] + window.to_new_base;
+        if (new_start == new_end || new_start > start || new_end > end)
+            break;
+        const uint8_t *next = rest;
+        if (has_expressions) {
+            uint64_t size = 0;
+            const uint8_t *expression = skip_short_leb(rest, &size);
+            if (!expression || size + SHORT_LEB_BYTES >= (size_t)(limit - expression) ||
+                (window.move->stale_count && !surely_stays_true(window.move, expression, size, (Span){from, to})))
+                break;
+            next = expression + size;
         } else {
-            size_t size = read_uleb(&cursor);
-            if (cursor.failed || !cursor_skip(&cursor, size) ||
-                (move->stale_count && !surely_stays_true(move, cursor.at - size, size, old)))
-                return;
+            *PUSH(list->remapper->arena, list->spans) = (Span){list->base.before + start, list->base.before + end};
         }
-        store_padded_leb(out + (start.at - in), start.width, new_start);
-        store_padded_leb(out + (end.at - in), end.width, new_end);
+        store_padded_leb(out + (at + 1 - in), (size_t)(end_at - at - 1), new_start);
+        store_padded_leb(out + (end_at - in), (size_t)(rest - end_at), new_end);
+        at = next;
     }
+    list->cursor.at = at;
 }
 
 static bool remap_new_entry(List *list) {
-    remap_plain_pairs(list);
+    if (list->spans)
+        remap_plain_pairs(list, false);
+    else
+        remap_plain_pairs(list, true);
     Cursor *cursor = &list->cursor;
     unsigned kind = read_byte(cursor);
     // The two kinds of list number their entries alike, except that range lists have no default entry.

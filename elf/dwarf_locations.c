@@ -242,22 +242,28 @@ static Span longest_true_part(Remapper *remapper, const Mentions *mentions, Span
     return longest;
 }
 
-bool surely_stays_true(const Move *move, const uint8_t *bytes, size_t size, Span old) {
-    Cursor expression = {bytes, bytes + size, false};
+__attribute__((noinline)) static bool move_is_stale(const Move *move, unsigned reg, Span offsets) {
+    const StaleRange *range = move_stale_after(move, reg, move->address + offsets.start);
+    return range && range->from < offsets.end;
+}
+
+bool surely_stays_true(const Move *move, const uint8_t *bytes, size_t size, Span offsets) {
     // Nearly all of a compiler's locations are constants and vector registers, whole or in pieces.
-    while (cursor_left(&expression)) {
-        unsigned operation = *expression.at++;
-        if (operation == DW_OP_stack_value || (operation >= DW_OP_lit0 && operation <= DW_OP_lit31))
-            continue;
-        uint64_t operand = read_uleb(&expression);
-        if (operation == DW_OP_piece || operation == DW_OP_consts || operation == DW_OP_constu)
-            continue;
-        if (operation != DW_OP_regx ||
-            (operand - VGPRS_OF_WAVE64 >= VGPR_COUNT && operand - VGPRS_OF_WAVE32 >= VGPR_COUNT))
+    for (const uint8_t *end = bytes + size; bytes != end;) {
+        unsigned operation = *bytes++;
+        uint64_t operand = 0;
+        if (operation == DW_OP_regx) {
+            bytes = skip_short_leb(bytes, &operand);
+            unsigned reg = REG_V0 + operand % VGPR_COUNT;
+            if ((operand - VGPRS_OF_WAVE64 >= VGPR_COUNT && operand - VGPRS_OF_WAVE32 >= VGPR_COUNT) ||
+                (regset_has(&move->stale_registers, reg) && move_is_stale(move, reg, offsets)))
+                return false;
+        } else if (operation == DW_OP_piece || operation == DW_OP_consts || operation == DW_OP_constu) {
+            bytes = skip_short_leb(bytes, &operand);
+        } else if (operation != DW_OP_stack_value && (operation < DW_OP_lit0 || operation > DW_OP_lit31)) {
             return false;
-        Span first = {old.end, old.end};
-        find_earlier(move, REG_V0 + operand % VGPR_COUNT, old, &first);
-        if (first.start < old.end)
+        }
+        if (!bytes || bytes > end)
             return false;
     }
     return true;

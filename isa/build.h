@@ -26,6 +26,9 @@ bool inst_set_control(const Target *target, Inst *inst, Control field, uint32_t 
 // Why the target forbids these operands (constant bus, literals, alignment, ...), or NULL if it does not.
 const char *inst_illegality(const Target *target, const Inst *inst);
 
+// A quick test for what makes most changes illegal, in every encoding and every variant of the opcode.
+bool inst_overloads_constant_bus(const Target *target, const Inst *inst);
+
 // Exchanges sources a and b with their modifiers, under VARIANT_SWAPPED. False if there is no such form.
 bool inst_swap_sources(const Target *target, Inst *inst);
 

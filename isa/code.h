@@ -35,6 +35,8 @@ typedef struct Site {
     bool is_edited;  // the instruction is no longer the one at `offset`
 } Site;
 
+static inline bool site_is_plain(const Site *site) { return site->flow == FLOW_NEXT && !site->flags; }
+
 // An address computed from the program counter: s_getpc and the additions after it, or a single instruction (s_call,
 // s_add_pc, a prefetch, a branch out of the function), for which `base` and `low` are the same.
 typedef struct PcRelative {

@@ -135,7 +135,7 @@ static bool same_value(const Operand *one, const Operand *other) {
            (one->count == other->count || one->kind == OPERAND_SPECIAL);
 }
 
-static unsigned constant_bus_uses(const Target *target, const Inst *inst) {
+static unsigned constant_bus_uses(const Inst *inst, bool is_short) {
     Operand values[MAX_SLOTS + 2];
     unsigned uses = 0;
     for (unsigned index = inst->dest_count; index < inst->operand_count; index++) {
@@ -143,8 +143,7 @@ static unsigned constant_bus_uses(const Target *target, const Inst *inst) {
             continue;
         values[uses] = inst->operands[index];
         // VCC that no field names is not taken for the same value as vcc_lo.
-        if (values[uses].type == TYPE_MASK &&
-            (values[uses].access & ACCESS_IMPLICIT || inst_format(target, inst)->is_short))
+        if (values[uses].type == TYPE_MASK && (values[uses].access & ACCESS_IMPLICIT || is_short))
             values[uses].count = 2;
         unsigned first = 0;
         while (!same_value(&values[first], &values[uses]))
@@ -158,6 +157,10 @@ static unsigned constant_bus_limit(const Target *target, const Inst *inst) {
     Meaning meaning = inst_meaning(inst);
     bool is_wide_shift = (meaning == MEANS_SHIFT_LEFT || meaning == MEANS_SHIFT_RIGHT) && inst->operands[0].count == 2;
     return target->family < GFX10_1 || is_wide_shift ? 1 : 2;
+}
+
+bool inst_overloads_constant_bus(const Target *target, const Inst *inst) {
+    return inst_unit(inst) == UNIT_VALU && constant_bus_uses(inst, false) > constant_bus_limit(target, inst);
 }
 
 static const char *literal_illegality(const Target *target, const Inst *inst) {
@@ -212,7 +215,7 @@ static const char *valu_illegality(const Target *target, const Inst *inst) {
     const char *reason = inst_has_literal(inst) ? literal_illegality(target, inst) : NULL;
     if (reason)
         return reason;
-    if (constant_bus_uses(target, inst) > constant_bus_limit(target, inst))
+    if (constant_bus_uses(inst, inst_format(target, inst)->is_short) > constant_bus_limit(target, inst))
         return "it reads more scalar values than the constant bus carries";
     if (inst_has(inst, IS_DIV_SCALE) && !scales_its_operand(inst))
         return "its first source must be its second or third";

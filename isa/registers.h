@@ -26,6 +26,7 @@ enum {
     REG_TMA,
     REG_TMA_HI,
     REG_SCALAR_END,
+    REG_FILLER = 255, // no register; it pads lists, so that a fixed number of places can be read without asking
     REG_V0 = 256,
     REG_A0 = 512,
     REG_COUNT = 768,
@@ -92,6 +93,7 @@ static inline RegSet reg_tally_set(const RegTally *tally) {
         if (bytes)
             set.words[reg / 64] |= bytes * UINT64_C(0x0102040810204080) >> 56 << reg % 64;
     }
+    regset_remove(&set, REG_FILLER);
     return set;
 }
 

@@ -78,6 +78,8 @@ static void inline_literals(const Target *target, Inst *inst) {
 }
 
 bool form_shorten(const Target *target, Inst *inst) {
+    if (!inst_has_literal(inst) && inst_overloads_constant_bus(target, inst))
+        return false;
     Contest contest;
     contest.target = target;
     contest.found = false;

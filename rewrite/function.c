@@ -271,10 +271,16 @@ static void collect_references(Arena *arena, const FunctionJob *job, const Code 
             !inst_has(code->insts[each->low], HOLDS_CODE_OFFSET))
             *PUSH(arena, &result->references) = each->address;
     const Function *function = job->function;
+    const uint8_t *harmless = NULL; // padding repeats one word
     for (uint32_t offset = code->size; offset + 4 <= function->room; offset += 4) {
         Inst inst;
-        if (decode_inst(&code->target, function->bytes + offset, 4, &inst) == DECODE_OK &&
-            (inst_meaning(&inst) == MEANS_BRANCH || inst_meaning(&inst) == MEANS_CALL))
+        const uint8_t *word = function->bytes + offset;
+        if (harmless && memcmp(word, harmless, 4) == 0)
+            continue;
+        if (decode_inst(&code->target, word, 4, &inst) != DECODE_OK ||
+            (inst_meaning(&inst) != MEANS_BRANCH && inst_meaning(&inst) != MEANS_CALL))
+            harmless = word;
+        else
             *PUSH(arena, &result->references) =
                 function->address + offset + 4 + (uint64_t)(4 * (int64_t)(int16_t)inst.immediate);
     }

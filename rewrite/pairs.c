@@ -33,13 +33,14 @@ static bool join_moves(const Target *target, const Inst *low, const Inst *high, 
            source_set_constant(target, wide, 0, high_bits << 32 | (uint32_t)low_bits);
 }
 
+static bool has_dual_issue(const Target *target) { return target->wave_size == 32 && target->family >= GFX11; }
+
 static bool pair(Editor *editor, uint32_t index, uint32_t next) {
     const Target *target = &editor->code->target;
     const Inst *first = editor->code->insts[index];
     const Inst *second = editor->code->insts[next];
     bool are_moves = is_word_move(first) && is_word_move(second);
-    bool may_be_dual = target->wave_size == 32 && target->family >= GFX11 && inst_unit(first) == UNIT_VALU &&
-                       !first->form && !second->form;
+    bool may_be_dual = has_dual_issue(target) && inst_unit(first) == UNIT_VALU && !first->form && !second->form;
     if ((!are_moves && !may_be_dual) || depends_on(second, first))
         return false;
     Change changes[] = {{.index = index}, deletion(next)};
@@ -51,11 +52,15 @@ static bool pair(Editor *editor, uint32_t index, uint32_t next) {
            gate_apply(editor, RULE_PAIR_DUAL, changes, COUNT_OF(changes));
 }
 
+static uint32_t next_candidate(const Code *code, uint32_t index) {
+    return has_dual_issue(&code->target) ? next_live(code, index) : next_marked(code, index, code->count, MARK_MOVES);
+}
+
 void pair_neighbours(Editor *editor) {
     const Code *code = editor->code;
     if (!editor_runs(editor, PASS_PAIRS))
         return;
-    for (uint32_t index = next_live(code, 0), next = 0; index < code->count; index = next) {
+    for (uint32_t index = 0, next = 0; (index = next_candidate(code, index)) < code->count; index = next) {
         next = next_live(code, index + 1);
         // An instruction that s_delay_alu holds back would stall its partner.
         if (next < code->count && inst_unit(code->insts[index]) == inst_unit(code->insts[next]) &&

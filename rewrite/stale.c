@@ -4,10 +4,16 @@
 
 #include <stdlib.h>
 
+// An instruction that has losses, or writes a register that is lost somewhere.
+typedef struct Event {
+    uint32_t index, first_loss;
+} Event;
+
 typedef struct Staleness {
     Editor *editor;
-    RegSet *entering;     // for each block
-    uint32_t *first_loss; // for each instruction, and one past the last
+    RegSet *entering;      // for each block
+    LIST(Event) events;    // ends with one past the last instruction
+    uint32_t *first_event; // for each block, and one past the last
     uint32_t since[REG_COUNT];
     LIST(StaleRange) ranges;
 } Staleness;
@@ -23,7 +29,8 @@ static void add_range(Staleness *staleness, unsigned slot, uint32_t from, uint32
 }
 
 // Turns `stale` into what is stale after the instruction. With `records`, notes the ranges that end there.
-static inline void pass_over(Staleness *staleness, uint32_t index, RegSet *stale, bool records) {
+static void pass_over(Staleness *staleness, const Event *event, RegSet *stale, bool records) {
+    uint32_t index = event->index;
     const Code *code = staleness->editor->code;
     const Footprints *footprints = &staleness->editor->footprints;
     const Footprint *footprint = &footprints->of[index];
@@ -35,7 +42,7 @@ static inline void pass_over(Staleness *staleness, uint32_t index, RegSet *stale
             add_range(staleness, writes[word], staleness->since[writes[word]], offset_after(code, index));
         regset_remove(stale, writes[word]);
     }
-    for (uint32_t each = staleness->first_loss[index]; each < staleness->first_loss[index + 1]; each++) {
+    for (uint32_t each = event[0].first_loss; each < event[1].first_loss; each++) {
         const Loss *loss = &staleness->editor->losses.items[each];
         unsigned slot = footprints->slot[loss->reg];
         if (loss->until != NO_INDEX && records)
@@ -49,6 +56,38 @@ static inline void pass_over(Staleness *staleness, uint32_t index, RegSet *stale
     }
 }
 
+static void pass_through(Staleness *staleness, uint32_t block, RegSet *stale, bool records) {
+    for (uint32_t each = staleness->first_event[block]; each < staleness->first_event[block + 1]; each++)
+        pass_over(staleness, &staleness->events.items[each], stale, records);
+}
+
+static void find_events(Staleness *staleness) {
+    const Editor *editor = staleness->editor;
+    const Loss *losses = editor->losses.items;
+    RegTally lost = {0};
+    for (size_t each = 0; each < editor->losses.count; each++)
+        lost.has[losses[each].reg] = true;
+    uint32_t next = 0;
+    uint32_t next_index = losses[0].index;
+    for (uint32_t number = 0; number < editor->cfg.count; number++) {
+        const Block *block = &editor->cfg.blocks[number];
+        staleness->first_event[number] = (uint32_t)staleness->events.count;
+        for (uint32_t index = block->first, end = block->end; index < end; index++) {
+            const Digest *digest = inst_digest(editor->code->insts[index]);
+            const uint16_t *writes = digest_writes(digest);
+            if (index != next_index && digest->write_count <= SURE_WRITES &&
+                !(lost.has[writes[0]] | lost.has[writes[1]]))
+                continue;
+            *PUSH(editor->scratch, &staleness->events) = (Event){index, next};
+            while (next < editor->losses.count && losses[next].index == index)
+                next++;
+            next_index = next < editor->losses.count ? losses[next].index : NO_INDEX;
+        }
+    }
+    staleness->first_event[editor->cfg.count] = (uint32_t)staleness->events.count;
+    *PUSH(editor->scratch, &staleness->events) = (Event){editor->code->count, next};
+}
+
 static void spread(Staleness *staleness) {
     const Cfg *cfg = &staleness->editor->cfg;
     bool *is_settled = NEW(staleness->editor->scratch, bool, cfg->count);
@@ -60,8 +99,7 @@ static void spread(Staleness *staleness) {
                 continue;
             is_settled[rank] = true;
             RegSet stale = staleness->entering[cfg->order[rank]];
-            for (uint32_t index = block->first; index < block->end; index++)
-                pass_over(staleness, index, &stale, false);
+            pass_through(staleness, cfg->order[rank], &stale, false);
             for (uint32_t edge = 0; edge < block->successor_count; edge++) {
                 uint32_t next = block->successors[edge];
                 if (regset_merge(&staleness->entering[next], &stale)) {
@@ -105,19 +143,14 @@ void journal_stale_ranges(Editor *editor, FunctionPatch *patch) {
     qsort(editor->losses.items, editor->losses.count, sizeof(Loss), by_index);
     Staleness staleness = {.editor = editor,
                            .entering = NEW(editor->scratch, RegSet, editor->cfg.count),
-                           .first_loss = NEW_RAW(editor->scratch, uint32_t, code->count + 1)};
-    for (uint32_t index = 0, next = 0; index <= code->count; index++) {
-        while (next < editor->losses.count && editor->losses.items[next].index < index)
-            next++;
-        staleness.first_loss[index] = next;
-    }
+                           .first_event = NEW_RAW(editor->scratch, uint32_t, editor->cfg.count + 1)};
+    find_events(&staleness);
     spread(&staleness);
     RegSet stale = {0};
     for (uint32_t number = 0; number < editor->cfg.count; number++) {
         const Block *block = &editor->cfg.blocks[number];
         switch_to(&staleness, &stale, &staleness.entering[number], code->sites[block->first].offset);
-        for (uint32_t index = block->first; index < block->end; index++)
-            pass_over(&staleness, index, &stale, true);
+        pass_through(&staleness, number, &stale, true);
     }
     switch_to(&staleness, &stale, &(RegSet){0}, code->size);
     if (staleness.ranges.count)

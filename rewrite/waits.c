@@ -19,9 +19,9 @@ static bool merge_waits(Editor *editor, uint32_t first, uint32_t second) {
 
 void merge_neighbouring_waits(Editor *editor) {
     const Code *code = editor->code;
-    for (uint32_t index = 0; index < code->count && editor_runs(editor, PASS_WAITS); index++) {
-        if (inst_opcode(code->insts[index])->meaning != MEANS_WAIT)
-            continue;
+    if (!editor_runs(editor, PASS_WAITS))
+        return;
+    for (uint32_t index = 0; (index = next_marked(code, index, code->count, MARK_WAITS)) < code->count; index++) {
         uint32_t next = next_live(code, index + 1);
         if (next < code->count && inst_meaning(code->insts[next]) == MEANS_WAIT && merge_waits(editor, index, next))
             editor->waits_are_needed = false;
@@ -33,7 +33,8 @@ void remove_idle_waits(Editor *editor) {
         return;
     const bool *is_idle = waits_find_idle(editor->scratch, editor->code, &editor->cfg);
     editor->waits_are_needed = true;
-    for (uint32_t index = 0; index < editor->code->count; index++)
-        if (is_idle[index] && !gate_delete(editor, RULE_IDLE_WAIT, index))
+    const bool *end = is_idle + editor->code->count;
+    for (const bool *idle = is_idle; (idle = memchr(idle, true, (size_t)(end - idle))); idle++)
+        if (!gate_delete(editor, RULE_IDLE_WAIT, (uint32_t)(idle - is_idle)))
             editor->waits_are_needed = false;
 }

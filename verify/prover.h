@@ -125,6 +125,7 @@ typedef struct Prover {
     Problem *problem;
     Terms terms;
     LIST(Claim) claims;
+    Equality *last_claimed; // for each slot, by skimming
     LIST(Loop) loops;
     LIST(Logged) log;
     LIST(Guess) wrong;

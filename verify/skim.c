@@ -31,6 +31,10 @@ static bool claim_inputs(const Skim *skim, const Digest *digest, Manner manner) 
         if (first->kind == TERM_CHOICE && second->kind == TERM_CHOICE && first->args[0] == lanes &&
             second->args[0] == lanes && first->args[1] == second->args[1])
             continue;
+        Equality *claimed = &prover->last_claimed[prover->problem->slots[*reg]];
+        if (claimed->a == a && claimed->b == b && claimed->lanes == lanes)
+            continue;
+        *claimed = (Equality){a, b, lanes};
         a = term_within(terms, a, lanes, READ_DEPTH);
         b = term_within(terms, b, lanes, READ_DEPTH);
         claim(prover, (Equality){a, b, lanes}, (Origin){{skim->index, skim->position}, *reg, GUESS_NONE});

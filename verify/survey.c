@@ -141,7 +141,7 @@ static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
 
 // The registers of the instructions seen so far.
 typedef struct Usage {
-    RegTally read, written;
+    RegTally named, written;
 } Usage;
 
 static void survey_in_loop(Side *side, const Block *block, LoopTraits *loop) {
@@ -165,13 +165,13 @@ static uint32_t survey_block(Side *side, const Block *block, Usage *usage) {
     uint32_t first_effect = NO_INDEX;
     for (uint32_t index = block->end, first = block->first; index-- > first;) {
         Digest *digest = inst_digest(insts[index]);
-        unsigned manner = sites[index].flow != FLOW_NEXT || sites[index].flags ? step_at_special_site(side, index)
-                          : digest->manner                                     ? digest->manner
-                                                                               : plain_manner(digest);
+        unsigned manner = !site_is_plain(&sites[index]) ? step_at_special_site(side, index)
+                          : digest->manner              ? digest->manner
+                                                        : plain_manner(digest);
         if (digest->marks & MARK_MISALIGNED)
             side->misaligned = index;
-        reg_tally_add(&usage->read, digest->words, digest->read_count);
-        reg_tally_add(&usage->written, digest_writes(digest), digest->write_count);
+        tally_words(&usage->named, digest);
+        tally_writes(&usage->written, digest);
         manners[index] = (uint8_t)manner;
         if (manner_step((Manner)manner) == STEP_EFFECT)
             first_effect = index;
@@ -226,9 +226,8 @@ void side_survey(Arena *arena, Side *side) {
             close_loop(side->loops[number], block->outer == NO_INDEX ? NULL : side->loops[block->outer]);
         }
     }
-    side->used = reg_tally_set(&usage.read);
+    side->used = reg_tally_set(&usage.named);
     side->written = reg_tally_set(&usage.written);
-    regset_merge(&side->used, &side->written);
 }
 
 bool side_branch_is_silent(const Side *side, uint32_t index) {

@@ -71,7 +71,8 @@ static void doubt_last_branch(Prover *prover) {
 static bool attempt(Problem *problem, Lessons *lessons, Proof *proof) {
     Proof own = {0};
     ArenaMark mark = arena_mark(problem->arena);
-    Prover prover = {.problem = problem, .proof = &own};
+    Prover prover = {
+        .problem = problem, .last_claimed = NEW(problem->arena, Equality, problem->slot_count), .proof = &own};
     terms_start(&prover.terms, problem->arena, problem->sides[SIDE_A].code.count, problem->target->wave_size);
     memset(problem->partners, 0xff, problem->sides[SIDE_B].code.count * sizeof *problem->partners);
     bool has_walked = walk(&prover);

@@ -11,10 +11,10 @@
 // Tells AddressSanitizer where each allocation ends; without it the macros do nothing.
 #include <sanitizer/asan_interface.h>
 
-// Chunks start small, since many arenas hold little, and double.
+// Chunks start small, since many arenas hold little, and double. Later ones are huge pages, each a single page fault.
 enum {
     FIRST_CHUNK_BYTES = 1 << 12,
-    LARGEST_CHUNK_BYTES = 1 << 20,
+    LARGEST_SMALL_CHUNK_BYTES = 1 << 17,
     HUGE_PAGE_BYTES = 1 << 21,
     ALIGNMENT = alignof(max_align_t)
 };
@@ -73,7 +73,7 @@ static void enter_next_chunk(Arena *arena, size_t bytes) {
     }
     if (!*link) {
         size_t size = arena->current ? 2 * arena->current->size : FIRST_CHUNK_BYTES;
-        size = size > LARGEST_CHUNK_BYTES ? LARGEST_CHUNK_BYTES : size;
+        size = size > LARGEST_SMALL_CHUNK_BYTES ? HUGE_PAGE_BYTES - sizeof(ArenaChunk) : size;
         size = size < bytes ? bytes : size;
         ArenaChunk *chunk = allocate(sizeof *chunk + size);
         if (!chunk)

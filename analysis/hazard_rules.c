@@ -21,8 +21,12 @@ static bool share_vectors(const Inst *first, Access first_access, const Inst *se
 }
 
 static bool reads_scalar(const Pair *pair) {
-    return share(pair->producer, ACCESS_WRITE, pair->consumer, ACCESS_READ, 0, REG_SCC) ||
-           share(pair->producer, ACCESS_WRITE, pair->consumer, ACCESS_READ, REG_FLAT_SCRATCH, REG_SCALAR_END);
+    const Inst *producer = pair->producer;
+    for (const Operand *result = producer->operands; result < producer->operands + producer->operand_count; result++)
+        if ((result->access & ACCESS_WRITE) && result->reg < REG_SCALAR_END && result->reg != REG_SCC &&
+            result->reg != REG_MODE && inst_meets(pair->consumer, ACCESS_READ, result))
+            return true;
+    return false;
 }
 
 static bool reads_vector(const Pair *pair) {

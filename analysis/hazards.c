@@ -5,19 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void set_classes(HazardScan *scan, uint32_t index, Classes classes) {
-    Flow flow = scan->code->sites[index].flow;
-    if (!classes)
-        index_set_remove(&scan->present, index);
-    else if (flow == FLOW_CALL || flow == FLOW_RETURN)
-        classes |= C_LEAVES;
-    scan->classes[index] = classes;
-    scan->seen |= classes;
+static Classes classes_at(const Site *site, Classes classes) {
+    return classes && (site->flow == FLOW_CALL || site->flow == FLOW_RETURN) ? classes | C_LEAVES : classes;
 }
 
 void hazard_scan_update(HazardScan *scan, uint32_t index, Classes classes) {
-    index_set_add(&scan->present, index);
-    set_classes(scan, index, classes);
+    (classes ? index_set_add : index_set_remove)(&scan->present, index);
+    scan->seen |= scan->classes[index] = classes_at(&scan->code->sites[index], classes);
 }
 
 void hazard_scan_open(HazardScan *scan, Arena *arena, const Code *code, const Cfg *cfg, HazardScope scope) {
@@ -28,8 +22,16 @@ void hazard_scan_open(HazardScan *scan, Arena *arena, const Code *code, const Cf
                          .classes = NEW_RAW(arena, Classes, code->count),
                          .present = index_set_full(arena, code->count),
                          .block_visits = NEW(arena, BlockVisit, cfg->count)};
-    for (uint32_t index = 0; index < code->count; index++)
-        set_classes(scan, index, inst_digest(code->insts[index])->classes);
+    const Inst **insts = code->insts;
+    const Site *sites = code->sites;
+    Classes *classes = scan->classes;
+    Classes seen = 0;
+    for (size_t index = 0, count = code->count; index < count; index++) {
+        seen |= classes[index] = inst_digest(insts[index])->classes;
+        if (!classes[index] || sites[index].flow >= FLOW_CALL)
+            hazard_scan_update(scan, (uint32_t)index, classes[index]);
+    }
+    scan->seen |= seen;
 }
 
 static int order(uint32_t first, uint32_t second) { return (first > second) - (first < second); }
@@ -51,14 +53,22 @@ static bool producers_are_rarer(const HazardScan *scan, const HazardRule *rule) 
     return excess > 0;
 }
 
+// The first reachable instruction from `index` on that has one of these classes, or NO_INDEX.
+static uint32_t next_of_class(const HazardScan *scan, uint32_t index, Classes wanted) {
+    const Classes *first = scan->classes;
+    for (const Classes *classes = first + index, *end = first + scan->code->count; classes < end; classes++)
+        if ((*classes & wanted) && hazard_scan_reaches(scan, (uint32_t)(classes - first)))
+            return (uint32_t)(classes - first);
+    return NO_INDEX;
+}
+
 // Adds to `visits` the places in the window after each producer, entry and call. False if some are too far to find.
 static bool visit_places_at_risk(HazardScan *scan, const HazardRule *rule) {
     Walk walk = walk_for(rule, rule->consumer | C_LEAVES, 0);
-    for (uint32_t index = 0; index < scan->code->count; index++)
-        if ((scan->classes[index] & (rule->producer | C_LEAVES)) && hazard_scan_reaches(scan, index)) {
-            *PUSH(scan->arena, &scan->visits) = (Visit){index, 0};
-            hazard_walk_on(scan, &walk, index);
-        }
+    for (uint32_t index = 0; (index = next_of_class(scan, index, rule->producer | C_LEAVES)) != NO_INDEX; index++) {
+        *PUSH(scan->arena, &scan->visits) = (Visit){index, 0};
+        hazard_walk_on(scan, &walk, index);
+    }
     for (const Block *block = scan->cfg->blocks; !scan->code->is_kernel && block < scan->cfg->blocks + scan->cfg->count;
          block++)
         if (block->is_entry) {
@@ -85,9 +95,8 @@ static void list_windows(HazardScan *scan, const HazardRule *rule, uint8_t *look
         return;
     }
     scan->visits.count = 0;
-    for (uint32_t index = 0; index < scan->code->count; index++)
-        if ((scan->classes[index] & (rule->consumer | C_LEAVES)) && hazard_scan_reaches(scan, index))
-            hazard_window_at(scan, rule, index, list);
+    for (uint32_t index = 0; (index = next_of_class(scan, index, rule->consumer | C_LEAVES)) != NO_INDEX; index++)
+        hazard_window_at(scan, rule, index, list);
 }
 
 HazardList hazards_list(Arena *arena, const Code *code, const Cfg *cfg, HazardScope scope) {

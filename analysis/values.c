@@ -8,7 +8,7 @@
 enum { MAX_HOPEFUL_WALKS = 4 };
 
 typedef struct Loop {
-    RegSet written;  // slots
+    RegSet written;
     RegSet collects; // the first registers of masks that the loop ORs lanes into, and EXEC
     RegSet assumed;  // those of them that this walk takes to stay inside `bound`
     Name bound;
@@ -31,19 +31,22 @@ typedef struct Walk {
     bool hopeful, disappointed;
 } Walk;
 
-static void summarize_block(const Code *code, const Footprints *footprints, const Block *block, Loop *loop) {
-    for (uint32_t index = block->first; index < block->end; index++) {
-        const Footprint *footprint = &footprints->of[index];
-        const uint16_t *writes = footprint_writes(footprints, footprint);
-        loop->flags |= footprint->flags;
-        for (unsigned word = 0; word < footprint->write_count; word++)
-            regset_add(&loop->written, writes[word]);
-        if (!(footprint->flags & FOOT_UNDERSTOOD) || inst_meaning(code->insts[index]) != MEANS_OR)
+static void summarize_block(const Code *code, const Footprints *footprints, const Block *block, Loop *loop,
+                            RegTally *restrict written) {
+    const Footprint *of = footprints->of;
+    const Inst **insts = code->insts;
+    unsigned flags = 0;
+    for (size_t index = block->first, end = block->end; index < end; index++) {
+        flags |= of[index].flags;
+        tally_writes(written, inst_digest(insts[index]));
+        if ((of[index].flags & (FOOT_UNDERSTOOD | FOOT_READS_EXEC)) != FOOT_UNDERSTOOD ||
+            inst_meaning(code->insts[index]) != MEANS_OR)
             continue;
         const Operand *dest = code->insts[index]->operands;
         if (operand_writes(dest) && reg_is_plain_scalar(dest->reg) && dest->count == code->target.wave_size / 32)
             regset_add(&loop->collects, dest->reg);
     }
+    loop->flags |= flags;
 }
 
 static Loop *loop_at(Arena *arena, Loop **loops, uint32_t header) {
@@ -54,12 +57,15 @@ static Loop *loop_at(Arena *arena, Loop **loops, uint32_t header) {
 
 static Loop **summarize_loops(Arena *arena, const Code *code, const Cfg *cfg, const Footprints *footprints) {
     Loop **loops = NEW(arena, Loop *, cfg->count);
+    RegTally written = {0};
     for (uint32_t rank = cfg->reachable_count; rank--;) {
         const Block *block = &cfg->blocks[cfg->order[rank]];
         if (block->loop == NO_INDEX)
             continue;
         Loop *loop = loop_at(arena, loops, block->loop);
-        summarize_block(code, footprints, block, loop);
+        summarize_block(code, footprints, block, loop, &written);
+        if (!rank || cfg->blocks[cfg->order[rank - 1]].loop != block->loop)
+            reg_tally_move(&written, &loop->written);
         if (block->is_header && (loop->flags & FOOT_WRITES_EXEC))
             regset_add(&loop->collects, REG_EXEC);
         if (block->is_header && block->outer != NO_INDEX) {
@@ -91,8 +97,8 @@ static void enter_loop(Walk *walk, uint32_t header) {
     evaluator->values->first_name[header] = evaluator->values->names.count;
     if (forgets_all || (loop->flags & FOOT_ANY_VECTOR))
         evaluator_forget(evaluator, forgets_all ? 0 : footprints->first_vgpr, footprints->slot_count);
-    for (unsigned slot = regset_next(&loop->written, 0); slot < REG_COUNT; slot = regset_next(&loop->written, slot + 1))
-        evaluator->cells[slot] = UNKNOWN_CELL;
+    for (unsigned reg = regset_next(&loop->written, 0); reg < REG_COUNT; reg = regset_next(&loop->written, reg + 1))
+        *evaluator_cell(evaluator, reg) = UNKNOWN_CELL;
     for (unsigned reg = regset_next(&loop->assumed, 0); reg < REG_COUNT; reg = regset_next(&loop->assumed, reg + 1))
         evaluator_new_mask(evaluator, reg, loop->bound);
     evaluator_name_exec(evaluator);

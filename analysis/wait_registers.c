@@ -1,4 +1,5 @@
 // Which registers memory operations still have in use, and the accesses that come too early.
+#include "analysis/digest.h"
 #include "analysis/index_set.h"
 #include "analysis/wait_events.h"
 #include "analysis/waits.h"
@@ -116,17 +117,15 @@ static bool conflicts(const Tracker *tracker, const Pending *pending, const Inst
     return false;
 }
 
-static bool meets_forbidden(const Tracker *tracker, const Inst *inst) {
-    unsigned met = 0;
-    for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++) {
-        // A constant's code may be taken for a register here, which only costs a closer look.
-        const uint8_t *forbidden = &tracker->forbidden[operand->reg];
-        unsigned any = forbidden[0] | forbidden[operand->count > 1];
-        for (unsigned word = 2; word < operand->count; word++)
-            any |= forbidden[word];
-        met |= any & operand->access;
-    }
-    return met != 0;
+// A quick test, which may err towards true.
+static inline bool meets_forbidden(const Tracker *tracker, const Digest *digest) {
+    unsigned met = digest->flags & FOOT_READS_EXEC ? tracker->forbidden[REG_EXEC] | tracker->forbidden[REG_EXEC_HI] : 0;
+#pragma GCC unroll 8
+    for (size_t word = 0; word < SURE_WORDS; word++)
+        met |= tracker->forbidden[digest->words[word]];
+    for (size_t word = SURE_WORDS; word < digest_word_count(digest); word++)
+        met |= tracker->forbidden[digest->words[word]];
+    return met;
 }
 
 static void report_conflicts(Tracker *tracker, uint32_t index) {
@@ -210,13 +209,13 @@ static void retire_translations(Tracker *tracker, const Inst *inst, const WaitCo
 
 static void step(Tracker *tracker, uint32_t index) {
     const Inst *inst = tracker->code->insts[index];
-    bool counts = inst_may_count(inst), waits = counts && inst_may_wait(inst);
+    bool counts = inst_digest(inst)->marks & MARK_COUNTS, waits = counts && inst_may_wait(inst);
     if (tracker->now.count) {
         bool is_credited = waits && (tracker->scope == HAZARDS_CERTAIN || wait_is_exact(tracker->target, inst));
         WaitCounts asked = is_credited ? wait_counts(tracker->target, inst) : wait_counts_any();
         if (is_credited)
             retire(tracker, &asked);
-        if (meets_forbidden(tracker, inst))
+        if (meets_forbidden(tracker, inst_digest(inst)))
             report_conflicts(tracker, index);
         if (counts && tracker->target->family == GFX12_5)
             retire_translations(tracker, inst, &asked);
@@ -239,8 +238,12 @@ static void run_block(Tracker *tracker, const Block *block, const PendingList *b
         *PUSH(tracker->arena, &tracker->now) = before->items[index];
     mark_all(tracker);
     tracker->has_conflict = false;
-    for (uint32_t index = block->first; index < block->end; index++)
-        step(tracker, index);
+    const Inst **insts = tracker->code->insts;
+    for (uint32_t index = block->first, end = block->end; index < end; index++) {
+        const Digest *digest = inst_digest(insts[index]);
+        if ((digest->marks & MARK_COUNTS) || (tracker->now.count && meets_forbidden(tracker, digest)))
+            step(tracker, index);
+    }
 }
 
 // Adds what is pending now to `before`, and returns whether that changed.

@@ -86,15 +86,25 @@ static inline void reg_tally_add(RegTally *tally, const uint16_t *registers, siz
 
 static inline RegSet reg_tally_set(const RegTally *tally) {
     RegSet set = {0};
-    for (unsigned reg = 0; reg < REG_COUNT; reg += 8) {
-        uint64_t bytes = 0;
-        memcpy(&bytes, &tally->has[reg], sizeof bytes);
+    for (unsigned word = 0; word < REG_SET_WORDS; word++) {
+        uint64_t eights[8];
+        memcpy(eights, &tally->has[64 * word], sizeof eights);
+        if (!(eights[0] | eights[1] | eights[2] | eights[3] | eights[4] | eights[5] | eights[6] | eights[7]))
+            continue;
         // The product has each byte's low bit in its top byte.
-        if (bytes)
-            set.words[reg / 64] |= bytes * UINT64_C(0x0102040810204080) >> 56 << reg % 64;
+#pragma GCC unroll 8
+        for (unsigned each = 0; each < 8; each++)
+            set.words[word] |= eights[each] * UINT64_C(0x0102040810204080) >> 56 << 8 * each;
     }
     regset_remove(&set, REG_FILLER);
     return set;
+}
+
+// Adds the tally's registers to `set`, and empties it.
+static inline void reg_tally_move(RegTally *tally, RegSet *set) {
+    RegSet added = reg_tally_set(tally);
+    regset_merge(set, &added);
+    *tally = (RegTally){0};
 }
 
 #endif

@@ -139,45 +139,43 @@ static void note_in_loop(const Side *side, uint32_t index, LoopTraits *loop) {
         loop->loses_lanes = true;
 }
 
-// The registers of the instructions seen so far.
-typedef struct Usage {
-    RegTally named, written;
-} Usage;
-
-static void survey_in_loop(Side *side, const Block *block, LoopTraits *loop) {
-    for (uint32_t index = block->first, end = block->end; index < end; index++) {
-        const Digest *digest = inst_digest(side->code.insts[index]);
-        for (const uint16_t *reg = digest_writes(digest), *last = reg + digest->write_count; reg < last; reg++)
-            regset_add(&loop->written, *reg);
-        for (unsigned word = 0; side->is_odd[index] && word < digest->write_count; word++)
-            regset_add(&loop->oddly_written, digest_writes(digest)[word]);
-        if (!(side->manners[index] & MANNER_SKIMMED) &&
-            (side_step(side, index) == STEP_EFFECT || inst_unit(&digest->inst) == UNIT_SALU))
-            note_in_loop(side, index, loop);
-    }
+static Manner find_manner(Side *side, uint32_t index) {
+    Digest *digest = inst_digest(side->code.insts[index]);
+    if (digest->marks & MARK_MISALIGNED)
+        side->misaligned = index;
+    return site_is_plain(&side->code.sites[index]) ? plain_manner(digest) : (Manner)step_at_special_site(side, index);
 }
 
-// Returns its first effect, or NO_INDEX.
-static uint32_t survey_block(Side *side, const Block *block, Usage *usage) {
+static void survey_in_loop(Side *side, uint32_t index, LoopTraits *loop) {
+    const Digest *digest = inst_digest(side->code.insts[index]);
+    for (unsigned word = 0; side->is_odd[index] && word < digest->write_count; word++)
+        regset_add(&loop->oddly_written, digest_writes(digest)[word]);
+    if (!(side->manners[index] & MANNER_SKIMMED) &&
+        (side_step(side, index) == STEP_EFFECT || inst_unit(&digest->inst) == UNIT_SALU))
+        note_in_loop(side, index, loop);
+}
+
+// Returns its first effect, or NO_INDEX. `loop` is NULL outside loops.
+static uint32_t survey_block(Side *side, const Block *block, LoopTraits *loop, RegTally *named, RegTally *written) {
     const Inst **insts = side->code.insts;
     const Site *sites = side->code.sites;
+    const bool *is_odd = side->is_odd;
     uint8_t *manners = side->manners;
-    uint32_t first_effect = NO_INDEX;
-    for (uint32_t index = block->end, first = block->first; index-- > first;) {
+    size_t first_effect = NO_INDEX;
+    for (size_t index = block->end, first = block->first; index-- > first;) {
         Digest *digest = inst_digest(insts[index]);
-        unsigned manner = !site_is_plain(&sites[index]) ? step_at_special_site(side, index)
-                          : digest->manner              ? digest->manner
-                                                        : plain_manner(digest);
-        if (digest->marks & MARK_MISALIGNED)
-            side->misaligned = index;
-        tally_words(&usage->named, digest);
-        tally_writes(&usage->written, digest);
+        tally_words(named, digest);
+        tally_writes(written, digest);
+        unsigned manner = digest->manner;
+        if (!manner || !site_is_plain(&sites[index]) || (digest->marks & MARK_MISALIGNED))
+            manner = find_manner(side, (uint32_t)index);
         manners[index] = (uint8_t)manner;
-        if (manner_step((Manner)manner) == STEP_EFFECT)
-            first_effect = index;
+        first_effect = manner_step((Manner)manner) == STEP_EFFECT ? index : first_effect;
+        if (loop && (is_odd[index] || !(manner & MANNER_SKIMMED)))
+            survey_in_loop(side, (uint32_t)index, loop);
     }
     side->branch_count += side_step(side, block->end - 1) == STEP_BRANCH;
-    return first_effect;
+    return (uint32_t)first_effect;
 }
 
 static uint32_t stop_after(const Side *side, const Block *block) {
@@ -201,7 +199,6 @@ static void close_loop(LoopTraits *loop, LoopTraits *outer) {
 void side_survey(Arena *arena, Side *side) {
     cfg_build(arena, &side->code, &side->cfg);
     const Cfg *cfg = &side->cfg;
-    Usage usage = {0};
     side->manners = NEW(arena, uint8_t, side->code.count);
     side->loops = NEW(arena, LoopTraits *, cfg->count);
     side->stops = NEW_RAW(arena, uint32_t, cfg->count);
@@ -214,20 +211,24 @@ void side_survey(Arena *arena, Side *side) {
         if (cfg->blocks[number].is_header)
             side->loops[number] = NEW(arena, LoopTraits, 1);
     }
+    RegTally named = {0};
+    RegTally written = {0}; // since the last block of another loop
+    side->written = (RegSet){0};
     for (uint32_t rank = cfg->reachable_count; rank--;) {
         uint32_t number = cfg->order[rank];
         const Block *block = &cfg->blocks[number];
-        uint32_t effect = survey_block(side, block, &usage);
-        if (block->loop != NO_INDEX)
-            survey_in_loop(side, block, side->loops[block->loop]);
+        LoopTraits *loop = block->loop == NO_INDEX ? NULL : side->loops[block->loop];
+        uint32_t effect = survey_block(side, block, loop, &named, &written);
+        if (!rank || cfg->blocks[cfg->order[rank - 1]].loop != block->loop)
+            reg_tally_move(&written, loop ? &loop->written : &side->written);
         if (!block->is_header) {
             side->stops[number] = effect != NO_INDEX ? effect : stop_after(side, block);
         } else {
+            regset_merge(&side->written, &side->loops[number]->written);
             close_loop(side->loops[number], block->outer == NO_INDEX ? NULL : side->loops[block->outer]);
         }
     }
-    side->used = reg_tally_set(&usage.named);
-    side->written = reg_tally_set(&usage.written);
+    side->used = reg_tally_set(&named);
 }
 
 bool side_branch_is_silent(const Side *side, uint32_t index) {

@@ -83,9 +83,9 @@ static void merge_state(Prover *prover, State *merged, const State *other) {
     Terms *terms = &prover->terms;
     Term unknown = {.kind = TERM_SYMBOL, .flags = TERM_IS_BITS, .tag = NO_INDEX};
     Id gate = mask_and(terms, other->fact, mask_variable(terms, term_add(terms, &unknown)));
-    Id *const *into = merged->registers;
-    Id *const *from = other->registers;
-    for (uint32_t slot = 0; slot < prover->problem->slot_count; slot++) {
+    Id *const into[] = {merged->registers[SIDE_A], merged->registers[SIDE_B]};
+    const Id *const from[] = {other->registers[SIDE_A], other->registers[SIDE_B]};
+    for (size_t slot = 0, count = prover->problem->slot_count; slot < count; slot++) {
         if (into[SIDE_A][slot] == from[SIDE_A][slot] && into[SIDE_B][slot] == from[SIDE_B][slot])
             continue;
         bool agree = into[SIDE_A][slot] == into[SIDE_B][slot] && from[SIDE_A][slot] == from[SIDE_B][slot];

@@ -37,29 +37,35 @@ typedef enum DigestMark {
 // The words are followed by REG_FILLER, so that so many can always be read, of all and of those written. A loop whose
 // length varies with each instruction would spend most of its time on mispredicted branches.
 enum { SURE_WORDS = 8, SURE_WRITES = 2 };
-enum { MAX_DIGEST_WORDS = 2 * UINT8_MAX + SURE_WORDS, USUAL_DIGEST_WORDS = 14 };
+enum { MAX_DIGEST_WORDS = 2 * UINT8_MAX + SURE_WORDS, USUAL_DIGEST_WORDS = 11 };
 
+// Its first cache line ends with the opcode and the size, and is all that most walks read.
 typedef struct Digest {
-    const uint16_t *words; // the registers that it reads, then those that it writes, each in the order of its operands
-    uint16_t flags;        // FootprintFlag bits
+    uint16_t flags; // FootprintFlag bits
     uint8_t read_count, write_count;
     uint8_t marks; // DigestMark bits
     // These two are the checker's, and 0 until it sets them.
     uint8_t manner;
     int16_t tally;
+    uint16_t words_at; // bytes from the start: to `usual_words`, or to a longer list behind the last operand
     uint16_t usual_words[USUAL_DIGEST_WORDS];
     uint64_t shape; // a fingerprint of everything but the registers
     Classes classes;
     Inst inst;
 } Digest;
 
-// Fills in what follows from `inst`, except `classes`. `words` receives the registers.
+// Fills in what follows from `inst`, except `classes` and the place of its words. `words` receives them.
 void digest_fill(Digest *digest, uint16_t words[MAX_DIGEST_WORDS]);
 
 // Only for an instruction of a Code: see pool.h.
 static inline Digest *inst_digest(const Inst *inst) { return (Digest *)((const char *)inst - offsetof(Digest, inst)); }
 
-static inline const uint16_t *digest_writes(const Digest *digest) { return digest->words + digest->read_count; }
+// The registers that it reads, then those that it writes, each in the order of its operands.
+static inline const uint16_t *digest_words(const Digest *digest) {
+    return (const uint16_t *)((const char *)digest + digest->words_at);
+}
+
+static inline const uint16_t *digest_writes(const Digest *digest) { return digest_words(digest) + digest->read_count; }
 
 static inline size_t digest_word_count(const Digest *digest) {
     return (size_t)digest->read_count + digest->write_count;
@@ -74,7 +80,7 @@ static inline void tally_padded(RegTally *tally, const uint16_t *registers, size
 }
 
 static inline void tally_words(RegTally *tally, const Digest *digest) {
-    tally_padded(tally, digest->words, digest_word_count(digest), SURE_WORDS);
+    tally_padded(tally, digest_words(digest), digest_word_count(digest), SURE_WORDS);
 }
 
 static inline void tally_writes(RegTally *tally, const Digest *digest) {

@@ -15,8 +15,8 @@ static unsigned flags_at(const Site *site, unsigned flags) {
 }
 
 // `words` receives its slots.
-static inline Footprint footprint_of(const Footprints *footprints, const Digest *digest, uint16_t *restrict words) {
-    const uint16_t *registers = digest->words;
+static inline Footprint footprint_of(const Footprints *footprints, const Digest *digest, const uint16_t *registers,
+                                     uint16_t *restrict words) {
 #pragma GCC unroll 8
     for (size_t word = 0; word < SURE_WORDS; word++)
         words[word] = footprints->slot[registers[word]];
@@ -29,7 +29,8 @@ static inline Footprint footprint_of(const Footprints *footprints, const Digest 
 static inline __attribute__((always_inline)) void append(Footprints *footprints, const Code *code, uint32_t index) {
     const Inst *inst = code->insts[index];
     size_t first = footprints->words.count;
-    Footprint footprint = footprint_of(footprints, inst_digest(inst), footprints->words.items + first);
+    Footprint footprint =
+        footprint_of(footprints, inst_digest(inst), digest_words(inst_digest(inst)), footprints->words.items + first);
     footprint.first_word = (uint32_t)first;
     footprint.flags = (uint16_t)flags_at(&code->sites[index], footprint.flags);
     footprints->words.count = first + footprint.read_count + footprint.write_count;
@@ -89,5 +90,5 @@ Footprint footprint_alone(const Footprints *footprints, const Inst *inst, uint16
     uint16_t registers[MAX_DIGEST_WORDS];
     digest.inst = *inst;
     digest_fill(&digest, registers);
-    return footprint_of(footprints, &digest, words);
+    return footprint_of(footprints, &digest, registers, words);
 }

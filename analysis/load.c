@@ -17,28 +17,19 @@ uint32_t loader_index_at(const Loader *loader, uint64_t offset) {
 
 static void decode_all(Loader *loader) {
     Code *code = loader->code;
-    const uint8_t *bytes = loader->function->bytes;
     uint32_t size = loader->function->size;
     uint32_t words = size / 4 + 1;
     const Inst **insts = NEW_RAW(loader->arena, const Inst *, words);
-    Site *sites = NEW_RAW(loader->arena, Site, words);
+    uint32_t count = pool_decode(code->pool, loader->function->bytes, size, insts);
+    Site *sites = NEW_RAW(loader->arena, Site, count + 1);
     uint32_t *index_of_word = memset(NEW_RAW(loader->arena, uint32_t, words), 0xff, words * sizeof(uint32_t));
-    uint32_t *steering = NEW_RAW(loader->arena, uint32_t, words);
+    uint32_t *steering = NEW_RAW(loader->arena, uint32_t, count + 1);
     loader->steering = steering;
     uint32_t offset = 0;
-    uint32_t count = 0;
-    for (unsigned step = 0; offset < size; offset += step, count++) {
-        const Inst *inst = size - offset >= 8 ? pool_recall(&code->pool->usual, bytes + offset, &step) : NULL;
-        if (!inst) {
-            if (!(inst = pool_decode(code->pool, bytes + offset, size - offset)))
-                break;
-            step = inst->size;
-        }
-        insts[count] = inst;
-        sites[count] = (Site){.offset = offset, .target = NO_INDEX};
-        index_of_word[offset / 4] = count;
-        *steering = count;
-        steering += inst_digest(inst)->marks & MARK_STEERS;
+    for (size_t index = 0; index < count; offset += insts[index++]->size) {
+        sites[index] = (Site){.offset = offset, .target = NO_INDEX};
+        index_of_word[offset / 4] = *steering = (uint32_t)index;
+        steering += inst_digest(insts[index])->marks & MARK_STEERS;
     }
     *steering = NO_INDEX;
     code->insts = insts;

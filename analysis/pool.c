@@ -4,14 +4,14 @@
 
 enum {
     CACHE_LINE_BYTES = 64,
-    DIGESTS_AT_ONCE = 128,
+    BYTES_AT_ONCE = 1 << 15,
     SMALLEST_TABLE = 16,
-    BYTES_PER_NEW_INST = 16,
+    BYTES_PER_NEW_INST = 8,
     MOST_EXPECTED = 1 << 13
 };
 
 const Digest deleted_digest = {
-    .words = deleted_digest.usual_words,
+    .words_at = offsetof(Digest, usual_words),
     .usual_words = {REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER, REG_FILLER}};
 
 static PoolTable new_table(Arena *arena, size_t expected) {
@@ -26,6 +26,16 @@ InstPool *pool_open(Arena *arena, const Target *target, size_t bytes) {
     InstPool *pool = NEW_RAW(arena, InstPool, 1);
     *pool = (InstPool){arena, *target, new_table(arena, expected), new_table(arena, 0), NULL, NULL};
     return pool;
+}
+
+static inline size_t first_place(const PoolTable *table, uint64_t key) {
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> table->shift;
+}
+
+static inline PoolPlace *pool_place(const PoolTable *table, uint64_t key) {
+    for (size_t at = first_place(table, key);; at = (at + 1) & table->mask)
+        if (table->places[at].key == key || !table->places[at].inst)
+            return &table->places[at];
 }
 
 // `place` is the free one for its key.
@@ -43,22 +53,29 @@ static void enter(Arena *arena, PoolTable *table, PoolPlace *place, PoolPlace en
 
 // Where the next instruction is built. It only becomes the pool's with keep_next.
 static Inst *next_inst(InstPool *pool) {
-    if (pool->next == pool->end) {
-        // What the walks read of a digest is then one cache line.
-        char *bytes = arena_raw(pool->arena, 1, DIGESTS_AT_ONCE * sizeof(Digest) + CACHE_LINE_BYTES);
-        pool->next = (Digest *)(bytes + -(uintptr_t)bytes % CACHE_LINE_BYTES);
-        pool->end = pool->next + DIGESTS_AT_ONCE;
+    if ((size_t)(pool->end - pool->next) < sizeof(Digest) + MAX_DIGEST_WORDS * sizeof(uint16_t)) {
+        char *bytes = arena_raw(pool->arena, 1, BYTES_AT_ONCE + CACHE_LINE_BYTES);
+        pool->next = bytes + -(uintptr_t)bytes % CACHE_LINE_BYTES;
+        pool->end = pool->next + BYTES_AT_ONCE;
     }
-    return &pool->next->inst;
+    return &((Digest *)pool->next)->inst;
 }
 
+// The next digest lies over the operands that this one lacks, so that more of them fit the cache.
 static const Inst *keep_next(InstPool *pool) {
-    Digest *digest = pool->next++;
+    Digest *digest = (Digest *)pool->next;
     uint16_t words[MAX_DIGEST_WORDS];
     digest_fill(digest, words);
+    size_t size = offsetof(Digest, inst.operands) + digest->inst.operand_count * sizeof(Operand);
     size_t count = digest_word_count(digest) + SURE_WRITES;
-    digest->words = count <= USUAL_DIGEST_WORDS ? memcpy(digest->usual_words, words, sizeof digest->usual_words)
-                                                : arena_copy(pool->arena, words, count, sizeof *words);
+    digest->words_at = offsetof(Digest, usual_words);
+    memcpy(digest->usual_words, words, sizeof digest->usual_words);
+    if (count > USUAL_DIGEST_WORDS) {
+        digest->words_at = (uint16_t)size;
+        memcpy(pool->next + size, words, count * sizeof *words);
+        size += count * sizeof *words;
+    }
+    pool->next += size + -size % CACHE_LINE_BYTES;
     digest->classes = hazard_classes(&pool->target, &digest->inst);
     return &digest->inst;
 }
@@ -76,7 +93,8 @@ static bool has_bytes(const Target *target, const Inst *inst, const uint8_t *byt
     return inst->size == size && memcmp(own, bytes, size) == 0;
 }
 
-const Inst *pool_decode(InstPool *pool, const uint8_t *bytes, size_t available) {
+// NULL if the bytes do not decode.
+static const Inst *decode_one(InstPool *pool, const uint8_t *bytes, size_t available) {
     Inst *inst = next_inst(pool);
     if (decode_inst(&pool->target, bytes, available, inst) != DECODE_OK)
         return NULL;
@@ -94,4 +112,27 @@ const Inst *pool_decode(InstPool *pool, const uint8_t *bytes, size_t available) 
         return is_usual || has_bytes(&pool->target, place->inst, bytes, inst->size) ? place->inst : keep_next(pool);
     enter(pool->arena, table, place, (PoolPlace){key, keep_next(pool)});
     return inst;
+}
+
+// An instruction that is known already and has the likely size, or else NULL. At least 8 bytes are available.
+static inline const Inst *recall(const PoolTable *usual, const uint8_t *bytes, unsigned *size) {
+    uint64_t key = 0;
+    memcpy(&key, bytes, sizeof key);
+    *size = decode_likely_size((uint32_t)key);
+    return pool_place(usual, key & UINT64_MAX >> (64 - 8 * *size))->inst;
+}
+
+uint32_t pool_decode(InstPool *pool, const uint8_t *bytes, size_t size, const Inst **insts) {
+    uint32_t count = 0;
+    unsigned step = 0;
+    for (const uint8_t *end = bytes + size; bytes < end; bytes += step) {
+        const Inst *inst = end - bytes >= 8 ? recall(&pool->usual, bytes, &step) : NULL;
+        if (!inst) {
+            if (!(inst = decode_one(pool, bytes, (size_t)(end - bytes))))
+                break;
+            step = inst->size;
+        }
+        insts[count++] = inst;
+    }
+    return count;
 }

@@ -27,7 +27,7 @@ struct InstPool {
     Target target;
     PoolTable usual;  // by their bytes, the instructions whose size is decode_likely_size
     PoolTable others; // by a fingerprint of their bytes
-    Digest *next, *end;
+    char *next, *end;
 };
 
 // For about so many bytes of code. It allocates from `arena` whenever it grows.
@@ -48,21 +48,7 @@ static inline uint32_t next_marked(const Code *code, uint32_t index, uint32_t en
     return (uint32_t)(inst - code->insts);
 }
 
-static inline PoolPlace *pool_place(const PoolTable *table, uint64_t key) {
-    for (size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> table->shift;; at = (at + 1) & table->mask)
-        if (table->places[at].key == key || !table->places[at].inst)
-            return &table->places[at];
-}
-
-// The instruction at `bytes`, or NULL if they do not decode.
-const Inst *pool_decode(InstPool *pool, const uint8_t *bytes, size_t available);
-
-// The same for one that is known already and has the likely size, or else NULL. At least 8 bytes are available.
-static inline const Inst *pool_recall(const PoolTable *usual, const uint8_t *bytes, unsigned *size) {
-    uint64_t key = 0;
-    memcpy(&key, bytes, sizeof key);
-    *size = decode_likely_size((uint32_t)key);
-    return pool_place(usual, *size == 4 ? (uint32_t)key : key)->inst;
-}
+// Decodes up to the end, or to the first bytes that are no instruction, and returns how many `insts` received.
+uint32_t pool_decode(InstPool *pool, const uint8_t *bytes, size_t size, const Inst **insts);
 
 #endif

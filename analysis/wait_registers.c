@@ -122,9 +122,9 @@ static inline bool meets_forbidden(const Tracker *tracker, const Digest *digest)
     unsigned met = digest->flags & FOOT_READS_EXEC ? tracker->forbidden[REG_EXEC] | tracker->forbidden[REG_EXEC_HI] : 0;
 #pragma GCC unroll 8
     for (size_t word = 0; word < SURE_WORDS; word++)
-        met |= tracker->forbidden[digest->words[word]];
+        met |= tracker->forbidden[digest_words(digest)[word]];
     for (size_t word = SURE_WORDS; word < digest_word_count(digest); word++)
-        met |= tracker->forbidden[digest->words[word]];
+        met |= tracker->forbidden[digest_words(digest)[word]];
     return met;
 }
 

@@ -17,7 +17,7 @@ DecodeStatus decode_inst(const Target *target, const uint8_t *bytes, size_t avai
 
 // A quick guess from an instruction's first word, which is right for nearly all of 4 or 8 bytes on every target.
 static inline unsigned decode_likely_size(uint32_t word) {
-    return word >> 30 == 3 || (word & 0x1ff) == CODE_LITERAL ? 8 : 4;
+    return 4 + 4 * (unsigned)((word >> 30 == 3) | ((word & 0x1ff) == CODE_LITERAL));
 }
 
 #endif

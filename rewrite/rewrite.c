@@ -107,7 +107,7 @@ static bool run_batch(void *context, size_t number, Arena *arena, Error *error) 
 
 // Neighbours share a pool, as far as it stays in the cache and leaves each thread several batches.
 static void form_batches(Rewrite *rewrite) {
-    enum { BATCH_BYTES = 1 << 17, BATCHES_PER_THREAD = 8 };
+    enum { BATCH_BYTES = 1 << 16, BATCHES_PER_THREAD = 8 };
     const CodeObject *object = rewrite->object;
     size_t threads = rewrite->options->threads ? rewrite->options->threads : parallel_core_count();
     size_t total = 0;

@@ -32,7 +32,7 @@ static void watch_sources(Focus *focus, Digests moves) {
             const Digest *move = moves.items[each];
             if (focus->watched.has[digest_writes(move)[0]] ||
                 focus->watched.has[digest_writes(move)[move->write_count - 1]])
-                reg_tally_add(&focus->watched, move->words, move->read_count);
+                reg_tally_add(&focus->watched, digest_words(move), move->read_count);
         }
     }
 }
@@ -72,7 +72,7 @@ void focus_find(Arena *arena, Side *a, Side *b, Focus *focus) {
     for (size_t each = 0; each < odd.count; each++) {
         Digest *digest = odd.items[each];
         digest->tally = 0;
-        reg_tally_add(&focus->watched, digest->words, (size_t)digest->read_count + digest->write_count);
+        reg_tally_add(&focus->watched, digest_words(digest), digest_word_count(digest));
     }
     watch_sources(focus, moves);
     find_recomputed(arena, &a->code.target, odd, of_a, focus);

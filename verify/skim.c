@@ -19,7 +19,7 @@ static bool claim_inputs(const Skim *skim, const Digest *digest, Manner manner) 
     Prover *prover = skim->prover;
     Terms *terms = &prover->terms;
     Id lanes = manner & MANNER_LANE_BY_LANE ? skim->exec : ALL_LANES;
-    for (const uint16_t *reg = digest->words; reg < digest_writes(digest); reg++) {
+    for (const uint16_t *reg = digest_words(digest); reg < digest_writes(digest); reg++) {
         Id a = *state_register(prover, skim->state, SIDE_A, *reg);
         Id b = *state_register(prover, skim->state, SIDE_B, *reg);
         if (a == b)
@@ -51,7 +51,7 @@ static inline bool is_in_focus(const Focus *focus, const Digest *digest, Manner 
 
 static inline bool reads_differ(const uint16_t *slots, const Id *a, const Id *b, const Digest *digest) {
     Id difference = 0;
-    for (const uint16_t *reg = digest->words, *end = digest_writes(digest); reg < end; reg++)
+    for (const uint16_t *reg = digest_words(digest), *end = digest_writes(digest); reg < end; reg++)
         difference |= a[slots[*reg]] ^ b[slots[*reg]];
     return difference;
 }

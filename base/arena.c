@@ -14,7 +14,7 @@
 // Chunks start small, since many arenas hold little, and double. Later ones are huge pages, each a single page fault.
 enum {
     FIRST_CHUNK_BYTES = 1 << 12,
-    LARGEST_SMALL_CHUNK_BYTES = 1 << 17,
+    LARGEST_SMALL_CHUNK_BYTES = 1 << 18,
     HUGE_PAGE_BYTES = 1 << 21,
     ALIGNMENT = alignof(max_align_t)
 };
@@ -52,15 +52,40 @@ Arena *arena_twin(Arena *arena) {
     return arena->twin;
 }
 
-// A long function's tables are looked up at random, and with small pages each lookup would also miss the TLB.
-static void *allocate(size_t bytes) {
-    if (bytes < HUGE_PAGE_BYTES)
-        return malloc(bytes);
-    bytes = (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-    void *memory = aligned_alloc(HUGE_PAGE_BYTES, bytes);
-    if (memory)
-        (void)madvise(memory, bytes, MADV_HUGEPAGE);
-    return memory;
+// Huge pages spare a long function's tables a TLB miss at each lookup. They come from the kernel directly: malloc
+// would keep them, scattered among small blocks, long after they are freed. `size` is a multiple of theirs.
+static void *map_huge_pages(size_t size) {
+    char *mapped = mmap(NULL, size + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return NULL;
+    size_t before = -(uintptr_t)mapped % HUGE_PAGE_BYTES;
+    if (before)
+        (void)munmap(mapped, before);
+    (void)munmap(mapped + before + size, HUGE_PAGE_BYTES - before);
+    (void)madvise(mapped + before, size, MADV_HUGEPAGE);
+    return mapped + before;
+}
+
+static bool is_huge(size_t size) { return size > LARGEST_SMALL_CHUNK_BYTES; }
+
+// With room for at least `size` bytes, or NULL.
+static ArenaChunk *new_chunk(size_t size) {
+    if (is_huge(size))
+        size += -(sizeof(ArenaChunk) + size) % HUGE_PAGE_BYTES;
+    ArenaChunk *chunk = is_huge(size) ? map_huge_pages(sizeof *chunk + size) : malloc(sizeof *chunk + size);
+    if (!chunk)
+        return NULL;
+    *chunk = (ArenaChunk){.size = size};
+    ASAN_POISON_MEMORY_REGION(chunk->bytes, size);
+    return chunk;
+}
+
+static void free_chunk(ArenaChunk *chunk) {
+    ASAN_UNPOISON_MEMORY_REGION(chunk->bytes, chunk->size);
+    if (is_huge(chunk->size))
+        (void)munmap(chunk, sizeof *chunk + chunk->size);
+    else
+        free(chunk);
 }
 
 static void enter_next_chunk(Arena *arena, size_t bytes) {
@@ -69,19 +94,13 @@ static void enter_next_chunk(Arena *arena, size_t bytes) {
     while (*link && (*link)->size < bytes) {
         ArenaChunk *small = *link;
         *link = small->next;
-        free(small);
+        free_chunk(small);
     }
     if (!*link) {
         size_t size = arena->current ? 2 * arena->current->size : FIRST_CHUNK_BYTES;
-        size = size > LARGEST_SMALL_CHUNK_BYTES ? HUGE_PAGE_BYTES - sizeof(ArenaChunk) : size;
-        size = size < bytes ? bytes : size;
-        ArenaChunk *chunk = allocate(sizeof *chunk + size);
-        if (!chunk)
+        size = is_huge(size) ? HUGE_PAGE_BYTES - sizeof(ArenaChunk) : size;
+        if (!(*link = new_chunk(size < bytes ? bytes : size)))
             longjmp(*arena->on_exhausted, 1);
-        chunk->next = NULL;
-        chunk->size = size;
-        ASAN_POISON_MEMORY_REGION(chunk->bytes, size);
-        *link = chunk;
     }
     arena->current = *link;
     arena->used = 0;
@@ -138,7 +157,7 @@ void arena_release(Arena *arena, ArenaMark mark) {
 static void free_chunks(const Arena *arena) {
     for (ArenaChunk *chunk = arena->first, *next = NULL; chunk; chunk = next) {
         next = chunk->next;
-        free(chunk);
+        free_chunk(chunk);
     }
 }
 

@@ -6,15 +6,15 @@
 
 // Steps that one attempt at a proof may take. Compiled code needs a few for each instruction.
 enum { BASE_FUEL = 400000, FUEL_PER_INSTRUCTION = 100 };
-enum { MAX_CACHED_MASKS = 1 << 16 };
+enum { MAX_CACHED_MASKS = 1 << 14 };
 
 static uint32_t power_of_two_above(uint32_t count) { return UINT32_C(2) << (31 - __builtin_clz(count)); }
 
 void terms_start(Terms *terms, Arena *arena, uint32_t size, unsigned wave_size) {
-    uint32_t slots = power_of_two_above(3 * size + 64);
-    uint32_t cached = slots / 4 < MAX_CACHED_MASKS ? slots / 4 : MAX_CACHED_MASKS;
+    uint32_t slots = power_of_two_above(6 * size + 64);
+    uint32_t cached = slots / 8 < MAX_CACHED_MASKS ? slots / 8 : MAX_CACHED_MASKS;
     *terms = (Terms){.arena = arena,
-                     .capacity = 5 * size + 1024,
+                     .capacity = 8 * size + 1024,
                      .table = NEW(arena, Id, slots),
                      .table_mask = slots - 1,
                      .cache = NEW(arena, CachedMask, cached),

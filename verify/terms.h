@@ -128,7 +128,7 @@ static inline uint32_t term_hash(const Term *term) {
 // A term is first sought near the others that are built on terms of the same age, which keeps the table of a long
 // function in the cache. Where that neighbourhood is crowded, it is sought anywhere.
 static inline Id *term_slot(const Terms *terms, const Term *term, uint32_t hash, uint32_t probe) {
-    enum { NEAR_PROBES = 4, NEIGHBOURHOOD = 1024 };
+    enum { NEAR_PROBES = 4, NEIGHBOURHOOD = 256 };
     uint32_t near = 2 * later(later(term->args[0], term->args[1]), term->args[2]) + hash % NEIGHBOURHOOD;
     return &terms->table[((probe < NEAR_PROBES ? near : hash) + probe) & terms->table_mask];
 }

@@ -6,8 +6,6 @@
 
 static inline bool meaning_is_bitwise(Meaning meaning) { return meaning >= MEANS_NOT && meaning <= MEANS_XNOR; }
 
-static inline bool type_is_16_bit(ValueType type) { return type >= TYPE_U16 && type <= TYPE_BF16; }
-
 // Of 32 or 64 bits.
 static inline bool type_is_integer(ValueType type) {
     return type == TYPE_U32 || type == TYPE_I32 || type == TYPE_U64 || type == TYPE_I64;

@@ -1,6 +1,5 @@
 #include "analysis/digest.h"
 
-#include "analysis/arithmetic.h"
 #include "analysis/wait_events.h"
 
 // Trap handlers and the hardware write the other registers at any time.

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_HAZARD_CLASSES_H
 #define ANALYSIS_HAZARD_CLASSES_H
 
-#include "isa/inst.h"
+#include "isa/settings.h"
 
 typedef uint64_t Classes;
 
@@ -87,8 +87,6 @@ Classes hazard_classes(const Target *target, const Inst *inst);
 
 // The two SGPRs from which the flat scratch base is forwarded.
 enum { REG_SCRATCH_BASE = REG_S0 + 102 };
-
-enum { HWREG_MODE = 1, HWREG_TRAP_STATUS = 3, HWREG_SCRATCH_LOW = 20, HWREG_SCRATCH_HIGH = 21 };
 
 // Which hardware register a C_SETREG or C_GETREG reaches.
 unsigned hardware_register(const Inst *inst);

@@ -148,20 +148,13 @@ static Scalars step_mask_write(Latch *latch, const LatchInput *input) {
 const LatchRule mask_write_latch = {step_mask_write, WAITS_FOR_WRITES | C_SMEM, .possible = {{PLAIN_SCALARS}},
                                     .escapes = {{PLAIN_SCALARS, PLAIN_SCALARS, PLAIN_SCALARS}}};
 
-static bool reads_literal(const Inst *inst) {
-    for (unsigned index = 0; index < inst->source_count; index++)
-        if (inst_source(inst, index)->kind == OPERAND_LITERAL)
-            return true;
-    return false;
-}
-
 // Older compilers rely on any later VALU with an SGPR or a literal to end the mask read, and guard only SALU writes.
 static Scalars step_old_mask_write(Latch *latch, const LatchInput *input) {
     apply_write_waits(latch, input->classes);
     Scalars met = unready_reads(latch, input->classes, reads(input));
     if (input->classes & C_SALU)
         note_writes(latch, input->classes, writes(input));
-    else if ((input->classes & (C_VALU_READS_SGPR | C_WAIT_SA_SDST)) || reads_literal(input->inst))
+    else if ((input->classes & (C_VALU_READS_SGPR | C_WAIT_SA_SDST)) || inst_has_literal(input->inst))
         latch->sets[ARMED] = mask_reads(input);
     return met;
 }

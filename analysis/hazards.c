@@ -28,7 +28,7 @@ void hazard_scan_open(HazardScan *scan, Arena *arena, const Code *code, const Cf
     Classes seen = 0;
     for (size_t index = 0, count = code->count; index < count; index++) {
         seen |= classes[index] = inst_digest(insts[index])->classes;
-        if (!classes[index] || sites[index].flow >= FLOW_CALL)
+        if (!classes[index] || sites[index].flow != FLOW_NEXT)
             hazard_scan_update(scan, (uint32_t)index, classes[index]);
     }
     scan->seen |= seen;

@@ -143,15 +143,11 @@ static uint8_t *find_reached(Loader *loader) {
     return reached;
 }
 
-static bool is_padding(const Inst *inst) {
-    return inst_meaning(inst) == MEANS_CODE_END || (inst_meaning(inst) == MEANS_NOP && inst->immediate == 0);
-}
-
 // Without a size, whatever follows the last instruction that can run is not the function's: it may be data.
 static void trim(Loader *loader, const uint8_t *reached) {
     Code *code = loader->code;
     while (code->count && !reached[code->count - 1] &&
-           (!loader->function->has_size || is_padding(code->insts[code->count - 1])))
+           (!loader->function->has_size || inst_is_padding(code->insts[code->count - 1])))
         code->size = code->sites[--code->count].offset;
     while (code->pc_relative_count && code->pc_relatives[code->pc_relative_count - 1].low >= code->count)
         code->pc_relative_count--;
@@ -168,7 +164,7 @@ static void trim(Loader *loader, const uint8_t *reached) {
 // Code that no known path reaches suggests that a jump to an unknown address leads there.
 static void suspect_indirect_jump(Loader *loader, const uint8_t *reached) {
     for (uint32_t index = 0; loader->indirect_jump != NO_INDEX && index < loader->code->count; index++)
-        if (!reached[index] && !is_padding(loader->code->insts[index]))
+        if (!reached[index] && !inst_is_padding(loader->code->insts[index]))
             loader_fault(loader, LOAD_UNRESOLVED_JUMP, loader->indirect_jump);
 }
 

@@ -57,8 +57,10 @@ static void report_fault(Checker *checker, LoadResult result) {
                                         [LOAD_UNSUPPORTED] = "unsupported",
                                         [LOAD_TOO_LONG] = "too-long"};
     bool is_wrong = result.fault == LOAD_SPLIT_INSTRUCTION || result.fault == LOAD_RUNS_OFF_END;
-    Finding finding = {is_wrong ? FINDING_CONTROL_FLOW : FINDING_NOT_ANALYSED, rules[result.fault],
-                       load_fault_text(result.fault), .at = {result.offset}};
+    Finding finding = {.kind = is_wrong ? FINDING_CONTROL_FLOW : FINDING_NOT_ANALYSED,
+                       .rule = rules[result.fault],
+                       .message = load_fault_text(result.fault),
+                       .at = {.offset = result.offset}};
     for (uint32_t index = 0; index < checker->code.count; index++)
         if (checker->code.sites[index].offset == result.offset)
             finding.at = place_of(checker, index);

@@ -351,10 +351,6 @@ bool output_finish(Output *output, const void *bytes, size_t size, Error *error)
     return false;
 }
 
-bool file_write(const char *path, unsigned permissions, const void *bytes, size_t size, Error *error) {
-    return output_finish(output_to_file(path, permissions, error), bytes, size, error);
-}
-
 bool folder_make(const char *path, Error *error) {
     char part[PATH_MAX];
     size_t end = 0;

@@ -53,7 +53,4 @@ bool output_finish(Output *output, const void *bytes, size_t size, Error *error)
 // Makes a folder and those above it, unless they exist.
 bool folder_make(const char *path, Error *error);
 
-// All steps at once.
-bool file_write(const char *path, unsigned permissions, const void *bytes, size_t size, Error *error);
-
 #endif

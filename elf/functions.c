@@ -3,11 +3,6 @@
 #include "elf/kernel.h"
 #include "elf/tables.h"
 
-enum { ENTRY_OFFSET_FIELD = 16 };
-
-// What assemblers put between functions, on every target.
-#define ALIGNMENT_FILL 0xbf800000U
-
 // A place where a function may begin. At one address, those of lower rank give the name.
 typedef enum Rank { RANK_FUNCTION, RANK_DESCRIPTOR, RANK_GLOBAL_LABEL, RANK_LOCAL_LABEL, RANK_DATA } Rank;
 
@@ -55,7 +50,7 @@ static bool mark_version2_kernel(Finder *finder, const Symbol *symbol, Error *er
     const Kernel *kernel = read_kernel(finder, symbol, KERNEL_V2_HEADER_BYTES, error);
     if (!kernel)
         return false;
-    uint64_t offset = load64(symbol->bytes + ENTRY_OFFSET_FIELD);
+    uint64_t offset = load64(symbol->bytes + KERNEL_ENTRY_FIELD);
     uint64_t limit = symbol->size ? symbol->size : symbol->section->address + symbol->section->size - symbol->address;
     if (offset < KERNEL_V2_HEADER_BYTES || offset >= limit)
         return fail(error, "damaged kernel %.200s: its header's entry point is outside its code", symbol->name);
@@ -69,12 +64,12 @@ static bool mark_descriptor(Finder *finder, const Symbol *symbol, Error *error) 
     const Kernel *kernel = read_kernel(finder, symbol, KERNEL_DESCRIPTOR_BYTES, error);
     if (!kernel)
         return false;
-    uint64_t entry = symbol->address + load64(symbol->bytes + ENTRY_OFFSET_FIELD);
-    RelocationSpan span = relocations_within(finder->object, symbol->bytes + ENTRY_OFFSET_FIELD, 1);
+    uint64_t entry = symbol->address + load64(symbol->bytes + KERNEL_ENTRY_FIELD);
+    RelocationSpan span = relocations_within(finder->object, symbol->bytes + KERNEL_ENTRY_FIELD, 1);
     if (span.first != span.end && !span.first->is_applied) {
         if (span.first->symbol->section == 0)
             return true; // the code is in another object
-        entry = span.first->symbol->address + (uint64_t)span.first->addend - ENTRY_OFFSET_FIELD;
+        entry = span.first->symbol->address + (uint64_t)span.first->addend - KERNEL_ENTRY_FIELD;
     }
     const Section *section = object_section_at(finder->object, entry);
     if (!section || section->kind != SECTION_CODE)
@@ -123,7 +118,7 @@ static uint64_t add_unnamed_code(Finder *finder, uint64_t start, uint64_t end) {
     uint32_t padding = target_padding_word(&finder->object->target);
     for (; start + 4 <= end; start += 4) {
         uint32_t word = load32(finder->section->bytes + (start - finder->section->address));
-        if (word == 0 || word == padding || word == ALIGNMENT_FILL)
+        if (word == 0 || word == padding || word == NOP_WORD)
             continue;
         add_function(finder, (Function){.name = arena_format(finder->arena, "<unnamed %u>", ++finder->unnamed_count),
                                         .address = start,

@@ -81,8 +81,8 @@ const char *property_value(Properties properties, const char *key) {
 static const char *word_name(const Kernel *kernel, uint32_t offset) {
     bool is_header = kernel->descriptor_size == KERNEL_V2_HEADER_BYTES;
     switch (offset) {
-    case 16:
-    case 20:
+    case KERNEL_ENTRY_FIELD:
+    case KERNEL_ENTRY_FIELD + 4:
         return "";
     case RSRC1:
         return "rsrc1";

@@ -12,6 +12,9 @@ typedef struct CodeObject CodeObject;
 
 enum { KERNEL_DESCRIPTOR_BYTES = 64, KERNEL_V2_HEADER_BYTES = 256, KERNEL_PRELOAD_ENTRY = 256 };
 
+// Where a descriptor, or a version 2 header, has the distance to the kernel's code.
+enum { KERNEL_ENTRY_FIELD = 16 };
+
 struct Kernel {
     const uint8_t *descriptor; // in version 2, the header before the code
     uint32_t descriptor_size;

@@ -1,7 +1,6 @@
 #include "encode/layout.h"
 
 #include "encode/encode.h"
-#include "isa/build.h"
 #include "isa/constants.h"
 
 #include <string.h>
@@ -16,18 +15,10 @@ static const uint16_t prefetch_bytes[FAMILY_COUNT] = {
     [GFX11] = 448,   [GFX11_5] = 448, [GFX12] = 448,   [GFX12_5] = 448,
 };
 
-static uint32_t nop_word(const Target *target) {
-    Inst nop;
-    uint32_t word = 0;
-    if (inst_start(target, OP_s_nop, &nop) && inst_fit(target, &nop))
-        encode_inst(target, &nop, (uint8_t *)&word);
-    return word;
-}
-
 bool is_padding_word(const Target *target, const uint8_t *bytes) {
     uint32_t word = 0;
     memcpy(&word, bytes, sizeof word);
-    return word == 0 || word == target_padding_word(target) || word == nop_word(target);
+    return word == 0 || word == target_padding_word(target) || word == NOP_WORD;
 }
 
 static bool is_short_branch(const Code *code, uint32_t index) {
@@ -141,8 +132,7 @@ static uint32_t copy_unchanged(const Code *code, const uint32_t *offsets, const 
 // `old` has the bytes that the code was decoded from, or is NULL.
 static bool encode_all(const Code *code, const uint32_t *offsets, const uint8_t *old, uint8_t *bytes) {
     bool fits = true;
-    uint32_t nop = nop_word(&code->target);
-    fill(bytes, 0, offsets[0], nop);
+    fill(bytes, 0, offsets[0], NOP_WORD);
     for (uint32_t index = 0; index < code->count; index++) {
         uint32_t copied = old ? copy_unchanged(code, offsets, old, index, bytes) : index;
         const Inst *inst = code->insts[index];
@@ -155,7 +145,7 @@ static bool encode_all(const Code *code, const uint32_t *offsets, const uint8_t 
         } else if (inst->op != OP_none) {
             encode_inst(&code->target, inst, bytes + offsets[index]);
         }
-        fill(bytes, offsets[index] + inst->size, offsets[index + 1], nop);
+        fill(bytes, offsets[index] + inst->size, offsets[index + 1], NOP_WORD);
     }
     for (uint32_t each = 0; each < code->pc_relative_count; each++)
         if (!(code->sites[code->pc_relatives[each].low].flags & SITE_RELOCATED))

@@ -42,7 +42,6 @@ unsigned inline_code(uint64_t bits, ValueType type, unsigned width) {
     return 0;
 }
 
-static bool is_half(ValueType type) { return type >= TYPE_U16 && type <= TYPE_BF16; }
 static bool is_packed(ValueType type) { return type >= TYPE_PK_I16 && type <= TYPE_PK_F32; }
 
 static const Opcode *source_opcode(const Inst *inst, unsigned source) {
@@ -68,7 +67,7 @@ static ValueType constant_type(const Inst *inst, unsigned source) {
     if (operand->role == ROLE_OFFSET)
         return opcode->unit == UNIT_BUFFER ? TYPE_U32 : TYPE_OTHER;
     // Which bits op_sel and SDWA choose from a 16-bit constant differs between generations.
-    if ((!is_packed(type) && operand->modifiers & MODIFIER_HIGH) || (is_half(type) && inst->form & FORM_SDWA))
+    if ((!is_packed(type) && operand->modifiers & MODIFIER_HIGH) || (type_is_16_bit(type) && inst->form & FORM_SDWA))
         return TYPE_OTHER;
     if (type == TYPE_MASK)
         return TYPE_OTHER;
@@ -78,7 +77,7 @@ static ValueType constant_type(const Inst *inst, unsigned source) {
 }
 
 static unsigned type_width(ValueType type) {
-    if (is_half(type))
+    if (type_is_16_bit(type))
         return 16;
     return type >= TYPE_U64 && type <= TYPE_F64 ? 64 : 32;
 }

@@ -96,9 +96,7 @@ void inst_split(const Target *target, const Inst *pair, Inst halves[2]) {
     for (unsigned half = 0; half < 2; half++) {
         Inst *inst = &halves[half];
         dual_half(pair, half, inst);
-        bool has_literal = false;
-        for (unsigned source = 0; source < inst->source_count; source++)
-            has_literal |= inst_source(inst, source)->kind == OPERAND_LITERAL;
+        bool has_literal = inst_has_literal(inst);
         inst->literal = has_literal ? pair->literal : 0;
         Encoding encoding = short_encoding(target, inst_opcode(inst));
         bool is_short = encoding && pair->encoding == ENCODING_DUAL;
@@ -149,7 +147,7 @@ static bool try_pair(const Target *target, const Inst *x, const Inst *y, Inst *p
 }
 
 bool inst_pair(const Target *target, const Inst *first, const Inst *second, Inst *pair) {
-    if (target->family < GFX11 || target->wave_size != 32 || !inst_is_plain(first) || !inst_is_plain(second))
+    if (!target_has_pairs(target) || !inst_is_plain(first) || !inst_is_plain(second))
         return false;
     if (inst_has_literal(first) && inst_has_literal(second) && first->literal != second->literal)
         return false;

@@ -164,6 +164,11 @@ static inline bool inst_is_vector_move(const Inst *inst) {
            ((meaning == MEANS_NOT || meaning == MEANS_REVERSE) && inst_source(inst, 0)->kind == OPERAND_INLINE);
 }
 
+// What assemblers and linkers put after a function.
+static inline bool inst_is_padding(const Inst *inst) {
+    return inst_meaning(inst) == MEANS_CODE_END || (inst_meaning(inst) == MEANS_NOP && inst->immediate == 0);
+}
+
 // No DPP, SDWA, clamp, omod or operand modifier: its Meaning is all that it does.
 static inline bool inst_is_plain(const Inst *inst) {
     unsigned modifiers = 0;

@@ -50,6 +50,8 @@ typedef enum ValueType {
     TYPE_MASK,   // a bit for each lane: one or two scalar registers, by wave size
 } ValueType;
 
+static inline bool type_is_16_bit(ValueType type) { return type >= TYPE_U16 && type <= TYPE_BF16; }
+
 // What an instruction computes, for those that anything must understand. The unit, the operands' types and the
 // implicit operands say the rest: MEANS_ADD is s_add_u32, s_addk_i32, v_add_u32 and v_add_co_u32. Sources are a, b, c.
 // Only FMA, MAD and COMPARE name floating-point instructions.

@@ -1,7 +1,5 @@
 #include "isa/settings.h"
 
-enum { HWREG_MODE = 1, HWREG_SCHED_MODE = 26 };
-
 static const struct SettingPlace {
     Family first, last;
     unsigned hwreg;

@@ -4,6 +4,8 @@
 
 #include "isa/inst.h"
 
+enum { HWREG_MODE = 1, HWREG_TRAP_STATUS = 3, HWREG_SCRATCH_LOW = 20, HWREG_SCRATCH_HIGH = 21, HWREG_SCHED_MODE = 26 };
+
 typedef enum Setting {
     SETTING_INDEXING,
     SETTING_VSKIP,

@@ -95,6 +95,5 @@ bool target_has_wave_size(const Target *target, unsigned wave_size) {
 
 uint32_t target_padding_word(const Target *target) {
     const uint32_t code_end = 0xbf9f0000;
-    const uint32_t nop = 0xbf800000;
-    return target->family >= GFX10_1 ? code_end : nop;
+    return target->family >= GFX10_1 ? code_end : NOP_WORD;
 }

@@ -119,6 +119,9 @@ const Processor *processor_of_machine(unsigned machine);
 Target target_of(const Processor *processor);
 bool target_has_wave_size(const Target *target, unsigned wave_size);
 
+// s_nop 0, on every target. Assemblers align code with it.
+#define NOP_WORD 0xbf800000U
+
 // The word that fills unused room after a function: s_code_end where there is one, or else s_nop 0.
 uint32_t target_padding_word(const Target *target);
 

@@ -33,14 +33,12 @@ static bool join_moves(const Target *target, const Inst *low, const Inst *high, 
            source_set_constant(target, wide, 0, high_bits << 32 | (uint32_t)low_bits);
 }
 
-static bool has_dual_issue(const Target *target) { return target->wave_size == 32 && target->family >= GFX11; }
-
 static bool pair(Editor *editor, uint32_t index, uint32_t next) {
     const Target *target = &editor->code->target;
     const Inst *first = editor->code->insts[index];
     const Inst *second = editor->code->insts[next];
     bool are_moves = is_word_move(first) && is_word_move(second);
-    bool may_be_dual = has_dual_issue(target) && inst_unit(first) == UNIT_VALU && !first->form && !second->form;
+    bool may_be_dual = target_has_pairs(target) && inst_unit(first) == UNIT_VALU && !first->form && !second->form;
     if ((!are_moves && !may_be_dual) || depends_on(second, first))
         return false;
     Change changes[] = {{.index = index}, deletion(next)};
@@ -53,7 +51,7 @@ static bool pair(Editor *editor, uint32_t index, uint32_t next) {
 }
 
 static uint32_t next_candidate(const Code *code, uint32_t index) {
-    return has_dual_issue(&code->target) ? next_live(code, index) : next_marked(code, index, code->count, MARK_MOVES);
+    return target_has_pairs(&code->target) ? next_live(code, index) : next_marked(code, index, code->count, MARK_MOVES);
 }
 
 void pair_neighbours(Editor *editor) {

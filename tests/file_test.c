@@ -62,7 +62,7 @@ static void replaces_a_file_whole_or_not_at_all(void **state) {
         // Without nameless files the bytes are written twice.
         for (size_t room = 0; room < (lacks ? 12U : 6U); room++) {
             free_bytes = room;
-            bool succeeded = file_write(path, 0640, "newest", 6, &error);
+            bool succeeded = output_finish(output_to_file(path, 0640, &error), "newest", 6, &error);
             free_bytes = SIZE_MAX;
             assert_false(succeeded);
             assert_matches(error.text, "folder/out: cannot write: No space left on device");

@@ -104,7 +104,7 @@ static void variants_follow_the_target(void **state) {
 }
 
 // Each register operand, after "w" for written, "r" for read, "rw" for both or "p" for written in part.
-static const char *effects_of(const Target *target, const Inst *inst) {
+static const char *effects_of(const Inst *inst) {
     const char *text = "";
     for (const Operand *operand = inst->operands; operand < inst->operands + inst->operand_count; operand++) {
         char name[MAX_INST_TEXT];
@@ -126,7 +126,7 @@ static void check_effects(const char *name, const char *const (*cases)[2], size_
     for (size_t index = 0; index < count; index++) {
         Inst inst;
         assert_int_equal(decode_inst(&target, functions[index].bytes, functions[index].size, &inst), DECODE_OK);
-        assert_string_equal(effects_of(&target, &inst), cases[index][1]);
+        assert_string_equal(effects_of(&inst), cases[index][1]);
     }
 }
 

@@ -47,8 +47,7 @@ static bool is_padding(const Target *target, const uint8_t *bytes) {
     Inst inst;
     if (memcmp(bytes, "\0\0\0", 4) == 0)
         return true;
-    return decode_inst(target, bytes, 4, &inst) == DECODE_OK &&
-           (inst_meaning(&inst) == MEANS_CODE_END || (inst_meaning(&inst) == MEANS_NOP && inst.immediate == 0));
+    return decode_inst(target, bytes, 4, &inst) == DECODE_OK && inst_is_padding(&inst);
 }
 
 static uint32_t code_size(Arena *arena, const Target *target, const Function *function) {

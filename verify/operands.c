@@ -6,10 +6,6 @@
 // How many older writes a read looks through. Claims make up for what lies deeper.
 enum { READ_DEPTH = 8 };
 
-static bool is_16_bit(ValueType type) {
-    return type == TYPE_U16 || type == TYPE_I16 || type == TYPE_F16 || type == TYPE_BF16;
-}
-
 static bool is_packed_16_bit(ValueType type) {
     return type == TYPE_PK_I16 || type == TYPE_PK_F16 || type == TYPE_PK_BF16;
 }
@@ -66,14 +62,14 @@ static Id select_bits(Terms *terms, const Operand *source, uint64_t bits, unsign
     uint64_t part_mask = (UINT64_C(1) << width) - 1;
     uint64_t low = bits >> (*modifiers & MODIFIER_HIGH ? width : 0) & part_mask;
     uint64_t high = bits >> (*modifiers & MODIFIER_HIGH_FROM_LOW ? 0 : width) & part_mask;
-    *modifiers &= ~(unsigned)(MODIFIER_HIGH | (is_16_bit(type) ? 0 : MODIFIER_HIGH_FROM_LOW));
-    return term_wide_constant(terms, is_16_bit(type) ? low : low | high << width, source->count);
+    *modifiers &= ~(unsigned)(MODIFIER_HIGH | (type_is_16_bit(type) ? 0 : MODIFIER_HIGH_FROM_LOW));
+    return term_wide_constant(terms, type_is_16_bit(type) ? low : low | high << width, source->count);
 }
 
 static bool selects_bits(const Inst *inst, unsigned operand) {
     const Operand *source = &inst->operands[operand];
     ValueType type = (ValueType)source->type;
-    bool is_narrow = ((is_16_bit(type) || is_packed_16_bit(type)) && source->count == 1) ||
+    bool is_narrow = ((type_is_16_bit(type) || is_packed_16_bit(type)) && source->count == 1) ||
                      (type == TYPE_PK_F32 && source->count == 2);
     return is_narrow && operand >= inst->dest_count && !(inst->form & FORM_SDWA);
 }

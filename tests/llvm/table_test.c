@@ -68,8 +68,7 @@ static bool is_listed(Check *check, Discrepancy kind, const char *reg, const cha
 }
 
 // One register of each run of vector registers stands for the run.
-static void compare_sets(Check *check, const Target *target, const char *subject, Discrepancy kind, const RegSet *has,
-                         const RegSet *lacks) {
+static void compare_sets(Check *check, const char *subject, Discrepancy kind, const RegSet *has, const RegSet *lacks) {
     unsigned previous = 0;
     for (unsigned reg = regset_next(has, 0); reg < REG_COUNT; reg = regset_next(has, reg + 1)) {
         if (regset_has(lacks, reg))
@@ -111,11 +110,11 @@ static void check_sample(Check *check, const Target *target, Witness *witness, c
     // A register that is tied is read, and is reported once.
     RegSet read_or_tied = theirs.reads;
     regset_merge(&read_or_tied, &tied);
-    compare_sets(check, target, subject, ONLY_WE_READ, &ours.reads, &read_or_tied);
-    compare_sets(check, target, subject, ONLY_WE_WRITE, &ours.writes, &theirs.writes);
-    compare_sets(check, target, subject, ONLY_WE_TIE, &tied, &theirs.reads);
-    compare_sets(check, target, subject, ONLY_LLVM_READS, &theirs.reads, &ours.reads);
-    compare_sets(check, target, subject, ONLY_LLVM_WRITES, &theirs.writes, &ours.writes);
+    compare_sets(check, subject, ONLY_WE_READ, &ours.reads, &read_or_tied);
+    compare_sets(check, subject, ONLY_WE_WRITE, &ours.writes, &theirs.writes);
+    compare_sets(check, subject, ONLY_WE_TIE, &tied, &theirs.reads);
+    compare_sets(check, subject, ONLY_LLVM_READS, &theirs.reads, &ours.reads);
+    compare_sets(check, subject, ONLY_LLVM_WRITES, &theirs.writes, &ours.writes);
 }
 
 static void check_target(Check *check, const Target *target) {

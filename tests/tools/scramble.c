@@ -48,7 +48,7 @@ static bool patch_file(void *context, Error *error) {
         if (refusals[index])
             printf("refused %s %s\n", object->functions[index].name, refusals[index]);
     }
-    return file_write(arguments[2], DEFAULT_PERMISSIONS, image, object->size, error);
+    return output_finish(output_to_file(arguments[2], DEFAULT_PERMISSIONS, error), image, object->size, error);
 }
 
 int main(int count, char **arguments) {

@@ -181,8 +181,6 @@ static inline uint64_t sign_extend(uint64_t value, unsigned bits) {
     return (uint64_t)((int64_t)(value << (64 - bits)) >> (64 - bits));
 }
 
-static inline bool type_is_16_bit(unsigned type) { return type >= TYPE_U16 && type <= TYPE_BF16; }
-
 // The register's bits, or those that the constant stands for. An operand of more than two words gives a hash.
 void read_operand(Wave *wave, const Inst *inst, const Operand *operand, uint32_t offset, unsigned lanes, Lanes out);
 

@@ -197,6 +197,8 @@ static void the_same_instruction_passes_a_difference_on(void **state) {
         {"{v_mov_b32 v0, 1 => v_mov_b32 v0, 2} | v_mul_f32_sdwa v0, v4, v5 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE",
          "may differ"},
         {"{v_mov_b32 v0, 1 => v_mov_b32 v0, 2} | ds_read_u16_d16_hi v0, v4 | s_waitcnt 0", "may differ"},
+        {"{v_mov_b32 v8, 1 => v_mov_b32 v8, 2} | ds_read_b32 v8, v4 | s_waitcnt 0 | v_mul_lo_u32 v0, v8, v8", PROVEN},
+        {"{v_mov_b32 v8, 1 => v_mov_b32 v8, 2} | ds_read_b32 v8, v4 | v_mul_lo_u32 v0, v8, v8 | s_waitcnt 0", "may differ"},
         {"{s_mov_b64 vcc, s[8:9] => s_mov_b64 vcc, s[10:11]} | v_addc_co_u32 v0, vcc, v4, v5, vcc", "may differ"},
         {"{s_mov_b64 vcc, s[8:9] => s_mov_b64 vcc, s[10:11]} | s_nop 4 | v_div_fmas_f32 v0, v4, v5, v6", "may differ"},
         {"{s_mov_b32 s20, 4 => s_mov_b32 s20, 8} | s_load_dword s2, s[8:9], s20 | s_waitcnt 0", "may differ"},

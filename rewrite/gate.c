@@ -143,6 +143,9 @@ bool gate_apply_branch(Editor *editor, Rule rule, Change *changes, size_t count,
         uint32_t index = changes[each].index;
         code->insts[index] = pool_add(code->pool, &changes[each].inst);
         code->sites[index].is_edited = true;
+        // Only unreachable code goes from an indexed region, and a path may later run through its place.
+        if (changes[each].inst.op == OP_none)
+            code->sites[index].flags &= (uint8_t)~SITE_INDEXED;
         set_flow(editor, index, each == 0 && target != NO_INDEX ? target : code->sites[index].target);
         footprints_update(&editor->footprints, code, index);
         if (editor->values) {

@@ -182,7 +182,9 @@ static void writes_reach_only_their_lanes(void **state) {
 // The checker passes quickly over instructions that are the same on both sides. An earlier difference must get through.
 static void the_same_instruction_passes_a_difference_on(void **state) {
     (void)state;
-#define OUTSIDE_DIFFERS "{v_mov_b32 v8, 1 => v_mov_b32 v8, 2} |" IF("s[20:21]") "v_mul_lo_u32 v8, v4, v5 | s_nop 4 | "
+// The second instruction brings the sides back into step.
+#define DIFFERS(move) move ", {4 => 8} | v_mul_lo_u32 v10, v4, v4 | "
+#define OUTSIDE_DIFFERS DIFFERS("v_mov_b32 v8") IF("s[20:21]") "v_mul_lo_u32 v8, v4, v5 | s_nop 4 | "
     CHECK("gfx900",
         {OUTSIDE_DIFFERS "v_mul_lo_u32 v0, v8, v8" END_IF("s[20:21]") "s_nop 0", PROVEN},
         {OUTSIDE_DIFFERS "v_mul_lo_u32 v0, v8, v8" END_IF("s[20:21]") "v_mul_lo_u32 v1, v8, v8", "may differ"},
@@ -192,28 +194,28 @@ static void the_same_instruction_passes_a_difference_on(void **state) {
         {OUTSIDE_DIFFERS INNER_IF("s[22:23]") "v_mul_lo_u32 v0, v8, v8" END_IF("s[22:23]") "s_nop 0", PROVEN},
         {OUTSIDE_DIFFERS INNER_IF("s[22:23]") "v_mul_lo_u32 v0, v8, v8" END_IF("s[20:21]") "v_mul_lo_u32 v1, v8, v8",
          "may differ"},
-        {"{v_mov_b32 v8, 1 => v_mov_b32 v8, 2} | v_mul_lo_u32 v8, v4, v5 | v_mul_lo_u32 v0, v8, v5", PROVEN},
-        {"{v_mov_b32 v8, 1 => v_mov_b32 v8, 2} | v_mac_f32 v8, v4, v5 | v_mul_lo_u32 v0, v8, v5", "may differ"},
-        {"{v_mov_b32 v0, 1 => v_mov_b32 v0, 2} | v_mul_f32_sdwa v0, v4, v5 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE",
+        {DIFFERS("v_mov_b32 v8") "v_mul_lo_u32 v8, v4, v5 | v_mul_lo_u32 v0, v8, v5", PROVEN},
+        {DIFFERS("v_mov_b32 v8") "v_mac_f32 v8, v4, v5 | v_mul_lo_u32 v0, v8, v5", "may differ"},
+        {DIFFERS("v_mov_b32 v0") "v_mul_f32_sdwa v0, v4, v5 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE",
          "may differ"},
-        {"{v_mov_b32 v0, 1 => v_mov_b32 v0, 2} | ds_read_u16_d16_hi v0, v4 | s_waitcnt 0", "may differ"},
-        {"{v_mov_b32 v8, 1 => v_mov_b32 v8, 2} | ds_read_b32 v8, v4 | s_waitcnt 0 | v_mul_lo_u32 v0, v8, v8", PROVEN},
-        {"{v_mov_b32 v8, 1 => v_mov_b32 v8, 2} | ds_read_b32 v8, v4 | v_mul_lo_u32 v0, v8, v8 | s_waitcnt 0", "may differ"},
-        {"{s_mov_b64 vcc, s[8:9] => s_mov_b64 vcc, s[10:11]} | v_addc_co_u32 v0, vcc, v4, v5, vcc", "may differ"},
-        {"{s_mov_b64 vcc, s[8:9] => s_mov_b64 vcc, s[10:11]} | s_nop 4 | v_div_fmas_f32 v0, v4, v5, v6", "may differ"},
-        {"{s_mov_b32 s20, 4 => s_mov_b32 s20, 8} | s_load_dword s2, s[8:9], s20 | s_waitcnt 0", "may differ"},
+        {DIFFERS("v_mov_b32 v0") "ds_read_u16_d16_hi v0, v4 | s_waitcnt 0", "may differ"},
+        {DIFFERS("v_mov_b32 v8") "ds_read_b32 v8, v4 | s_waitcnt 0 | v_mul_lo_u32 v0, v8, v8", PROVEN},
+        {DIFFERS("v_mov_b32 v8") "ds_read_b32 v8, v4 | v_mul_lo_u32 v0, v8, v8 | s_waitcnt 0", "may differ"},
+        {DIFFERS("s_mov_b64 vcc") "v_addc_co_u32 v0, vcc, v4, v5, vcc", "may differ"},
+        {DIFFERS("s_mov_b64 vcc") "s_nop 4 | v_div_fmas_f32 v0, v4, v5, v6", "may differ"},
+        {DIFFERS("s_mov_b32 s20") "s_load_dword s2, s[8:9], s20 | s_waitcnt 0", "may differ"},
         {"s_mov_b64 s[20:21], exec | {s_and_b64 exec, exec, s[8:9] | =>} v_mul_lo_u32 v0, v4, v5 | s_mov_b64 exec, s[20:21]",
          "may differ"},
         {"ds_write_b32 v4, v5 | {s_waitcnt lgkmcnt(0) | =>} v_mul_lo_u32 v0, v4, v5 | s_barrier", "does not wait"});
     CHECK("gfx900",
-        {"s_cbranch_scc0 .Ljoin | {v_mov_b32 v8, 1 => v_mov_b32 v8, 2} | v_mul_lo_u32 v9, v4, v4 | .Ljoin:"
+        {"s_cbranch_scc0 .Ljoin | " DIFFERS("v_mov_b32 v8") "v_mul_lo_u32 v9, v4, v4 | .Ljoin:"
          " | v_mul_lo_u32 v0, v9, v9", PROVEN},
-        {"s_cbranch_scc0 .Ljoin | {v_mov_b32 v8, 1 => v_mov_b32 v8, 2} | v_mul_lo_u32 v9, v8, v4 | .Ljoin:"
+        {"s_cbranch_scc0 .Ljoin | " DIFFERS("v_mov_b32 v8") "v_mul_lo_u32 v9, v8, v4 | .Ljoin:"
          " | v_mul_lo_u32 v0, v9, v9", "may differ"},
-        {"{s_mov_b32 s20, 1 => s_mov_b32 s20, 2} | .Lloop: | v_mul_lo_u32 v0, v0, v9 | v_mov_b32 v9, s21" END_COUNTED, PROVEN},
-        {"{s_mov_b32 s20, 1 => s_mov_b32 s20, 2} | .Lloop: | v_mul_lo_u32 v0, v0, v9 | v_mov_b32 v9, s20" END_COUNTED,
+        {DIFFERS("s_mov_b32 s20") ".Lloop: | v_mul_lo_u32 v0, v0, v9 | v_mov_b32 v9, s21" END_COUNTED, PROVEN},
+        {DIFFERS("s_mov_b32 s20") ".Lloop: | v_mul_lo_u32 v0, v0, v9 | v_mov_b32 v9, s20" END_COUNTED,
          "may differ"},
-        {"{s_mov_b32 s20, 1 => s_mov_b32 s20, 2} | .Lloop: | v_mul_lo_u32 v0, v0, s21 | s_add_u32 s21, s21, s20" END_COUNTED,
+        {DIFFERS("s_mov_b32 s20") ".Lloop: | v_mul_lo_u32 v0, v0, s21 | s_add_u32 s21, s21, s20" END_COUNTED,
          "may differ"});
 }
 

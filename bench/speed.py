@@ -13,9 +13,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from common import GCNREWRITE, Command, corpus, files, output_of, print_table
+from common import GCNREWRITE, Command, corpus, files, output_of, print_table, rewrite
 
 FRAMES = Path(__file__).resolve().parent.parent / "tests/support/frames.s"
+
+ROUNDS = 15
 
 # Ten instructions each, with a constant to fold, a copy, an idle wait and a store.
 WORK = """
@@ -94,8 +96,8 @@ def build_kernel(body: str, path: Path) -> Path:
 def against_objdump(output: Path) -> Iterator[Row]:
     for path in files("rocsparse/045-gfx906*", "rocsparse/045-gfx1030*"):
         commands: list[Command] = [["llvm-objdump-22", "-d", path], [GCNREWRITE, path, output]]
-        objdump, rewrite, disasm = (cost.cpu for cost in best([*commands, [GCNREWRITE, "disasm", path]], 5))
-        ours = [f"{cpu:.3f} s (1/{objdump / cpu:.1f})" for cpu in (rewrite, disasm)]
+        objdump, whole, disasm = (cost.cpu for cost in best([*commands, [GCNREWRITE, "disasm", path]], ROUNDS))
+        ours = [f"{cpu:.3f} s (1/{objdump / cpu:.1f})" for cpu in (whole, disasm)]
         yield f"`{path.name}`", f"{objdump:.3f} s", *ours
 
 
@@ -106,7 +108,7 @@ def scaling(output: Path) -> Iterator[Row]:
     }
     for name, shape in shapes.items():
         paths = [build_kernel(shape(count), output.with_name(f"{count}.co")) for count in (20_000, 200_000)]
-        short, long = best([[GCNREWRITE, path, output] for path in paths], 5)
+        short, long = best([[GCNREWRITE, path, output] for path in paths], ROUNDS)
         times = f"{short.cpu:.3f} s", f"{long.cpu:.3f} s", f"{long.cpu / short.cpu:.1f}"
         less, more = (megabytes([GCNREWRITE, path, output]) for path in paths)
         yield name, *times, f"{less:.0f} MB", f"{more:.0f} MB", f"{more / less:.1f}"
@@ -115,7 +117,8 @@ def scaling(output: Path) -> Iterator[Row]:
 def latency(output: Path) -> Iterator[Row]:
     path = build_kernel(nest(0, 4), output.with_name("small.co"))
     times = [1000 * measure([GCNREWRITE, path, output]).wall for _ in range(200)]
-    yield "88 instructions", f"{statistics.median(times):.2f} ms", f"{min(times):.2f} ms"
+    count = rewrite(path, output)["before"]["instructions"]
+    yield f"{count} instructions", f"{statistics.median(times):.2f} ms", f"{min(times):.2f} ms"
 
 
 def threads(output: Path) -> Iterator[Row]:

@@ -1,6 +1,9 @@
 #include "analysis/pool.h"
 
+#include "decode/decode.h"
 #include "encode/encode.h"
+
+#include <string.h>
 
 enum {
     CACHE_LINE_BYTES = 64,
@@ -9,6 +12,8 @@ enum {
     BYTES_PER_NEW_INST = 8,
     MOST_EXPECTED = 1 << 13
 };
+
+_Static_assert(offsetof(Digest, inst.literal) == CACHE_LINE_BYTES, "what the walks read is one cache line");
 
 const Digest deleted_digest = {
     .words_at = offsetof(Digest, usual_words),

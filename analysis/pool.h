@@ -5,10 +5,7 @@
 
 #include "analysis/digest.h"
 #include "base/arena.h"
-#include "decode/decode.h"
 #include "isa/code.h"
-
-#include <string.h>
 
 typedef struct PoolPlace {
     uint64_t key;

@@ -14,33 +14,39 @@ static unsigned flags_at(const Site *site, unsigned flags) {
     return site->flow == FLOW_BRANCH ? flags | FOOT_BRANCHES : flags;
 }
 
-// `words` receives its slots.
-static inline Footprint footprint_of(const Footprints *footprints, const Digest *digest, const uint16_t *registers,
-                                     uint16_t *restrict words) {
+static void turn_into_slots(const Footprints *footprints, uint16_t *restrict words, size_t count) {
 #pragma GCC unroll 8
-    for (size_t word = 0; word < SURE_WORDS; word++)
-        words[word] = footprints->slot[registers[word]];
-    for (size_t word = SURE_WORDS, count = digest_word_count(digest); word < count; word++)
-        words[word] = footprints->slot[registers[word]];
+    for (size_t word = 0; word < count; word++)
+        words[word] = footprints->slot[words[word]];
+}
+
+static Footprint footprint_of(const Digest *digest) {
     return (Footprint){digest->shape, 0, digest->flags, digest->read_count, digest->write_count};
 }
 
-// The words have room for it.
+// Adds its words as registers, not yet as slots.
 static inline __attribute__((always_inline)) void append(Footprints *footprints, const Code *code, uint32_t index) {
-    const Inst *inst = code->insts[index];
+    const Digest *digest = inst_digest(code->insts[index]);
     size_t first = footprints->words.count;
-    Footprint footprint =
-        footprint_of(footprints, inst_digest(inst), digest_words(inst_digest(inst)), footprints->words.items + first);
-    footprint.first_word = (uint32_t)first;
-    footprint.flags = (uint16_t)flags_at(&code->sites[index], footprint.flags);
-    footprints->words.count = first + footprint.read_count + footprint.write_count;
-    if ((footprint.flags & FOOT_WRITES_EXEC) && inst_meaning(inst) == MEANS_NOT)
+    size_t count = digest_word_count(digest);
+    if (footprints->words.capacity - first < MAX_DIGEST_WORDS)
+        footprints->words.items = arena_enlarge(footprints->arena, footprints->words.items, first,
+                                                &footprints->words.capacity, sizeof(uint16_t));
+    memcpy(footprints->words.items + first, digest_words(digest), SURE_WORDS * sizeof(uint16_t));
+    if (count > SURE_WORDS)
+        memcpy(footprints->words.items + first, digest_words(digest), count * sizeof(uint16_t));
+    footprints->words.count = first + count;
+    Footprint *footprint = &footprints->of[index];
+    *footprint = footprint_of(digest);
+    footprint->first_word = (uint32_t)first;
+    footprint->flags = (uint16_t)flags_at(&code->sites[index], digest->flags);
+    if ((digest->flags & FOOT_WRITES_EXEC) && inst_meaning(&digest->inst) == MEANS_NOT)
         footprints->inverts_exec = true;
-    footprints->of[index] = footprint;
+    if (digest->marks & MARK_MISALIGNED)
+        footprints->is_misaligned = true;
 }
 
-// Returns how many words the instructions have.
-static size_t assign_slots(const Code *code, Footprints *footprints) {
+static void assign_slots(Footprints *footprints) {
     RegTally named = {.has = {[REG_EXEC] = true,
                               [REG_EXEC_HI] = true,
                               [REG_VCC] = true,
@@ -48,15 +54,10 @@ static size_t assign_slots(const Code *code, Footprints *footprints) {
                               [REG_SCC] = true,
                               [REG_M0] = true,
                               [REG_MODE] = true}};
-    size_t word_count = 0;
-    unsigned marks = 0;
-    for (const Inst **inst = code->insts, **end = inst + code->count; inst < end; inst++) {
-        const Digest *digest = inst_digest(*inst);
-        tally_words(&named, digest);
-        word_count += digest_word_count(digest);
-        marks |= digest->marks;
-    }
-    footprints->is_misaligned = marks & MARK_MISALIGNED;
+    const uint16_t *words = footprints->words.items;
+#pragma GCC unroll 8
+    for (size_t word = 0, count = footprints->words.count; word < count; word++)
+        named.has[words[word]] = true;
     footprints->named = reg_tally_set(&named);
     unsigned count = 1;
     for (unsigned reg = 0; (reg = regset_next(&footprints->named, reg)) < REG_COUNT; reg++) {
@@ -66,29 +67,29 @@ static size_t assign_slots(const Code *code, Footprints *footprints) {
             footprints->first_vgpr = (uint16_t)count;
     }
     footprints->slot_count = (uint16_t)((count + SLOT_GROUP - 1) / SLOT_GROUP * SLOT_GROUP);
-    return word_count;
 }
 
 void footprints_find(Arena *arena, const Code *code, Footprints *footprints) {
+    enum { USUAL_WORDS = 5 };
     *footprints = (Footprints){.arena = arena, .of = NEW_RAW(arena, Footprint, code->count)};
-    size_t word_count = assign_slots(code, footprints);
-    footprints->words.capacity = word_count + word_count / 4 + 2 * (size_t)MAX_DIGEST_WORDS;
+    footprints->words.capacity = USUAL_WORDS * (size_t)code->count + 2 * (size_t)MAX_DIGEST_WORDS;
     footprints->words.items = NEW_RAW(arena, uint16_t, footprints->words.capacity);
     for (uint32_t index = 0, count = code->count; index < count; index++)
         append(footprints, code, index);
+    assign_slots(footprints);
+    turn_into_slots(footprints, footprints->words.items, footprints->words.count);
 }
 
 void footprints_update(Footprints *footprints, const Code *code, uint32_t index) {
-    if (footprints->words.capacity - footprints->words.count < MAX_DIGEST_WORDS)
-        footprints->words.items = arena_enlarge(footprints->arena, footprints->words.items, footprints->words.count,
-                                                &footprints->words.capacity, sizeof(uint16_t));
+    size_t first = footprints->words.count;
     append(footprints, code, index);
+    turn_into_slots(footprints, footprints->words.items + first, footprints->words.count - first);
 }
 
 Footprint footprint_alone(const Footprints *footprints, const Inst *inst, uint16_t words[MAX_DIGEST_WORDS]) {
     Digest digest;
-    uint16_t registers[MAX_DIGEST_WORDS];
     digest.inst = *inst;
-    digest_fill(&digest, registers);
-    return footprint_of(footprints, &digest, registers, words);
+    digest_fill(&digest, words);
+    turn_into_slots(footprints, words, digest_word_count(&digest));
+    return footprint_of(&digest);
 }

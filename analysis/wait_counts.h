@@ -25,16 +25,14 @@ enum { ANY_COUNT = UINT8_MAX };
 // For each counter, at most how many operations are outstanding. The spare places make it one machine vector.
 enum { COUNTER_PLACES = 16 };
 
+typedef uint8_t Counts __attribute__((vector_size(COUNTER_PLACES)));
+
 typedef struct WaitCounts {
-    uint8_t of[COUNTER_PLACES];
+    Counts of;
 } WaitCounts;
 
 // ANY_COUNT everywhere.
-static inline WaitCounts wait_counts_any(void) {
-    WaitCounts counts;
-    memset(&counts, ANY_COUNT, sizeof counts);
-    return counts;
-}
+static inline WaitCounts wait_counts_any(void) { return (WaitCounts){~(Counts){0}}; }
 
 // What holds once this instruction has issued: ANY_COUNT for each counter that it does not wait on.
 WaitCounts wait_counts(const Target *target, const Inst *inst);
@@ -47,9 +45,12 @@ bool wait_set_counts(const Target *target, Inst *inst, WaitCounts counts);
 
 // What two waits in a row ask for.
 static inline WaitCounts wait_counts_both(WaitCounts first, WaitCounts second) {
-    for (unsigned counter = 0; counter < COUNTER_PLACES; counter++)
-        first.of[counter] = second.of[counter] < first.of[counter] ? second.of[counter] : first.of[counter];
-    return first;
+    return (WaitCounts){first.of ^ ((first.of ^ second.of) & (Counts)(second.of <= first.of))};
+}
+
+// What holds whichever of the two has issued.
+static inline WaitCounts wait_counts_either(WaitCounts first, WaitCounts second) {
+    return (WaitCounts){first.of ^ second.of ^ wait_counts_both(first, second).of};
 }
 
 // A counter on which `given` waits for less than `needed` does, or COUNTER_COUNT.

@@ -64,32 +64,29 @@ static void add_stretches(Arena *arena, const Code *code, const Block *block, St
 
 static WaitCounts run_block(Stretch *stretch, WaitCounts bounds) {
     for (;; stretch++) {
-        for (unsigned counter = 0; counter < COUNTER_PLACES; counter++) {
-            uint8_t room = (uint8_t)(ANY_COUNT - bounds.of[counter]), added = stretch->raised.of[counter];
-            bounds.of[counter] = (uint8_t)(bounds.of[counter] + (added < room ? added : room));
-        }
+        WaitCounts room = {ANY_COUNT - bounds.of};
+        bounds.of += wait_counts_both(stretch->raised, room).of;
         if (stretch->wait == NO_INDEX)
             return bounds;
         stretch->needed = stretch->asked;
         if (!stretch->is_exact)
             continue;
-        for (unsigned counter = 0; counter < COUNTER_PLACES; counter++)
-            stretch->needed.of[counter] |= stretch->asked.of[counter] < bounds.of[counter] ? 0 : ANY_COUNT;
+        stretch->needed.of |= (Counts)(stretch->asked.of >= bounds.of);
         bounds = wait_counts_both(bounds, stretch->asked);
     }
 }
 
 // Returns whether the block's bounds grew.
 static bool join(BlockBounds *block, WaitCounts bounds, bool is_back_edge) {
-    WaitCounts old = block->before;
-    uint8_t least = is_back_edge && block->rounds == ROUNDS_BEFORE_WIDENING ? ANY_COUNT : 0;
-    for (unsigned counter = 0; counter < COUNTER_PLACES; counter++)
-        bounds.of[counter] = bounds.of[counter] > old.of[counter] ? bounds.of[counter] | least : old.of[counter];
-    block->before = bounds;
-    bool grew = memcmp(&old, &bounds, sizeof old) != 0;
-    if (grew && is_back_edge && !least)
-        block->rounds++;
-    return grew;
+    Counts grown = (Counts)(bounds.of > block->before.of);
+    if (memcmp(&grown, &(Counts){0}, sizeof grown) == 0)
+        return false;
+    block->before = wait_counts_either(block->before, bounds);
+    if (is_back_edge && block->rounds == ROUNDS_BEFORE_WIDENING)
+        block->before.of |= grown;
+    else
+        block->rounds += is_back_edge;
+    return true;
 }
 
 // The stretches of the reachable blocks, solved.

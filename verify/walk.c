@@ -20,11 +20,7 @@ bool refuse_flow(const Walk *walk, uint32_t index_a, uint32_t index_b, const cha
 }
 
 // What B has given counts for what A has asked so far, whatever a join makes of it.
-static void settle_waits(State *state) {
-    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
-        if (state->given.of[counter] <= state->owed.of[counter])
-            state->owed.of[counter] = ANY_COUNT;
-}
+static void settle_waits(State *state) { state->owed.of |= (Counts)(state->given.of <= state->owed.of); }
 
 static bool return_to_header(Walk *walk, State *state, uint32_t from, uint32_t header) {
     Loop *loop = &walk->prover->loops.items[walk->loops[header]];
@@ -103,9 +99,7 @@ static void merge_state(Prover *prover, State *merged, const State *other) {
     merged->doubt = merged->doubt ? merged->doubt : other->doubt;
     merged->has_moved &= other->has_moved;
     merged->owed = wait_counts_both(merged->owed, other->owed);
-    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
-        if (other->given.of[counter] > merged->given.of[counter])
-            merged->given.of[counter] = other->given.of[counter];
+    merged->given = wait_counts_either(merged->given, other->given);
 }
 
 static State *join(Walk *walk, State *states, uint32_t index) {
@@ -162,7 +156,7 @@ static uint32_t find_header_of_b(Walk *walk, const State *state, bool is_irreduc
 static void enter_header(Walk *walk, State *state, uint32_t number) {
     run_b(walk, state, find_header_of_b(walk, state, walk->a->cfg.blocks[number].is_irreducible));
     settle_waits(state);
-    memset(&state->given, ANY_COUNT, sizeof state->given);
+    state->given = wait_counts_any();
     state->has_moved = false;
     walk->loops[number] = (uint32_t)walk->prover->loops.count;
     loop_enter(walk->prover, state, number);

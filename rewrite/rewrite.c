@@ -6,6 +6,7 @@
 #include "rewrite/function.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct Rewrite {
@@ -14,7 +15,8 @@ typedef struct Rewrite {
     uint8_t *image;
     Target target;
     const WaveSize *wave_sizes;
-    LIST(size_t) batches; // the first function of each, and then the count
+    const Function **queue;
+    LIST(size_t) batches; // the first place in the queue of each, and then the count
     pthread_mutex_t lock; // for all below
     Arena *lasting;       // the caller's, for the reports
     Arena own;
@@ -25,7 +27,7 @@ typedef struct Rewrite {
 
 typedef struct FunctionTask {
     Rewrite *rewrite;
-    size_t index, end; // of the function at hand, and past the batch's last
+    const Function **at, **end; // in the queue: the function at hand, and past the batch's last
     Pools pools;
     Arena *work, *scratch;
     FunctionResult result;
@@ -64,9 +66,9 @@ static bool keep_result(void *context, Error *error) {
     (void)error;
     const FunctionTask *task = context;
     Rewrite *rewrite = task->rewrite;
-    rewrite->reports[task->index] = copy_report(rewrite->lasting, task->result.report);
-    rewrite->patches[task->index] =
-        copy_patch(&rewrite->own, &rewrite->object->functions[task->index], task->result.patch);
+    ptrdiff_t index = *task->at - rewrite->object->functions;
+    rewrite->reports[index] = copy_report(rewrite->lasting, task->result.report);
+    rewrite->patches[index] = copy_patch(&rewrite->own, *task->at, task->result.patch);
     for (size_t each = 0; each < task->result.references.count; each++)
         *PUSH(&rewrite->own, &rewrite->references) = task->result.references.items[each];
     return true;
@@ -74,9 +76,8 @@ static bool keep_result(void *context, Error *error) {
 
 static bool work_on_function(FunctionTask *task, Error *error) {
     Rewrite *rewrite = task->rewrite;
-    FunctionJob job = {
-        rewrite->object,  rewrite->target, &rewrite->object->functions[task->index], rewrite->wave_sizes[task->index],
-        rewrite->options, &task->pools};
+    WaveSize wave_size = rewrite->wave_sizes[*task->at - rewrite->object->functions];
+    FunctionJob job = {rewrite->object, rewrite->target, *task->at, wave_size, rewrite->options, &task->pools};
     rewrite_function(task->work, task->scratch, &job, &task->result);
     pthread_mutex_lock(&rewrite->lock);
     bool kept = arena_run_both(rewrite->lasting, &rewrite->own, keep_result, task, error);
@@ -86,7 +87,7 @@ static bool work_on_function(FunctionTask *task, Error *error) {
 
 static bool work_on_batch(void *context, Error *error) {
     FunctionTask *task = context;
-    for (; task->index < task->end; task->index++) {
+    for (; task->at < task->end; task->at++) {
         task->work = arena_twin(task->pools.arena);
         task->scratch = arena_twin(task->work);
         if (!work_on_function(task, error))
@@ -97,31 +98,41 @@ static bool work_on_batch(void *context, Error *error) {
 
 static bool run_batch(void *context, size_t number, Arena *arena, Error *error) {
     Rewrite *rewrite = context;
-    const Function *functions = rewrite->object->functions;
     const size_t *bounds = &rewrite->batches.items[number];
-    FunctionTask task = {.rewrite = rewrite, .index = bounds[0], .end = bounds[1], .pools = {.arena = arena}};
-    for (size_t index = task.index; index < task.end; index++)
-        task.pools.bytes += functions[index].size;
-    return arena_run(arena, work_on_batch, &task, error) || fail_in(error, "%s", functions[task.index].name);
+    FunctionTask task = {rewrite, rewrite->queue + bounds[0], rewrite->queue + bounds[1], .pools = {.arena = arena}};
+    for (const Function **each = task.at; each < task.end; each++)
+        task.pools.bytes += (*each)->size;
+    return arena_run(arena, work_on_batch, &task, error) || fail_in(error, "%s", (*task.at)->name);
 }
 
-// Neighbours share a pool, as far as it stays in the cache and leaves each thread several batches.
+static int longest_first(const void *first, const void *second) {
+    const Function *a = *(const Function *const *)first;
+    const Function *b = *(const Function *const *)second;
+    return a->size != b->size ? (a->size < b->size) - (a->size > b->size) : (a > b) - (a < b);
+}
+
+// Functions of about one length are often instances of one template, with most instructions in common. They share a
+// pool, as far as it stays in the cache and leaves each thread several batches.
 static void form_batches(Rewrite *rewrite) {
     enum { BATCH_BYTES = 1 << 16, BATCHES_PER_THREAD = 8 };
-    const CodeObject *object = rewrite->object;
-    size_t threads = rewrite->options->threads ? rewrite->options->threads : parallel_core_count();
+    size_t count = rewrite->object->function_count;
+    const Function **queue = rewrite->queue = NEW_RAW(&rewrite->own, const Function *, count);
     size_t total = 0;
-    for (size_t index = 0; index < object->function_count; index++)
-        total += object->functions[index].size;
+    for (size_t index = 0; index < count; index++) {
+        queue[index] = &rewrite->object->functions[index];
+        total += queue[index]->size;
+    }
+    qsort(queue, count, sizeof *queue, longest_first);
+    size_t threads = rewrite->options->threads ? rewrite->options->threads : parallel_core_count();
     size_t share = threads == 1 ? total : total / (threads * BATCHES_PER_THREAD);
     size_t limit = share < BATCH_BYTES ? share : BATCH_BYTES;
-    for (size_t index = 0, bytes = 0; index < object->function_count; bytes += object->functions[index++].size) {
-        if (index && bytes < limit)
+    for (size_t place = 0, bytes = 0; place < count; bytes += queue[place++]->size) {
+        if (place && bytes < limit)
             continue;
-        *PUSH(&rewrite->own, &rewrite->batches) = index;
+        *PUSH(&rewrite->own, &rewrite->batches) = place;
         bytes = 0;
     }
-    *PUSH(&rewrite->own, &rewrite->batches) = object->function_count;
+    *PUSH(&rewrite->own, &rewrite->batches) = count;
 }
 
 static void leave_alone(Rewrite *rewrite, size_t index, const char *reason) {

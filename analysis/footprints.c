@@ -3,7 +3,7 @@
 static unsigned flags_at(const Site *site, unsigned flags) {
     if (site_is_plain(site))
         return flags;
-    if (site->flow == FLOW_CALL || site->flow == FLOW_RETURN)
+    if (flow_leaves((Flow)site->flow))
         flags |= FOOT_ANY_SCALAR | FOOT_ANY_VECTOR;
     // An instruction there may be skipped, so that even its scalar results may keep their old values.
     if (site->flags & SITE_INDEXED)

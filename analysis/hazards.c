@@ -6,7 +6,7 @@
 #include <string.h>
 
 static Classes classes_at(const Site *site, Classes classes) {
-    return classes && (site->flow == FLOW_CALL || site->flow == FLOW_RETURN) ? classes | C_LEAVES : classes;
+    return classes && flow_leaves((Flow)site->flow) ? classes | C_LEAVES : classes;
 }
 
 void hazard_scan_update(HazardScan *scan, uint32_t index, Classes classes) {
@@ -28,7 +28,7 @@ void hazard_scan_open(HazardScan *scan, Arena *arena, const Code *code, const Cf
     Classes seen = 0;
     for (size_t index = 0, count = code->count; index < count; index++) {
         seen |= classes[index] = inst_digest(insts[index])->classes;
-        if (!classes[index] || sites[index].flow != FLOW_NEXT)
+        if (!classes[index] || flow_leaves((Flow)sites[index].flow))
             hazard_scan_update(scan, (uint32_t)index, classes[index]);
     }
     scan->seen |= seen;

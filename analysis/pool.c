@@ -29,7 +29,7 @@ static PoolTable new_table(Arena *arena, size_t expected) {
 InstPool *pool_open(Arena *arena, const Target *target, size_t bytes) {
     size_t expected = bytes / BYTES_PER_NEW_INST < MOST_EXPECTED ? bytes / BYTES_PER_NEW_INST : MOST_EXPECTED;
     InstPool *pool = NEW_RAW(arena, InstPool, 1);
-    *pool = (InstPool){arena, *target, new_table(arena, expected), new_table(arena, 0), NULL, NULL};
+    *pool = (InstPool){arena, *target, new_table(arena, expected), new_table(arena, 0), NULL, NULL, {0}};
     return pool;
 }
 
@@ -127,7 +127,7 @@ static inline const Inst *recall(const PoolTable *usual, const uint8_t *bytes, u
     return pool_place(usual, key & UINT64_MAX >> (64 - 8 * *size))->inst;
 }
 
-uint32_t pool_decode(InstPool *pool, const uint8_t *bytes, size_t size, const Inst **insts) {
+static uint32_t decode_each(InstPool *pool, const uint8_t *bytes, size_t size, const Inst **insts) {
     uint32_t count = 0;
     unsigned step = 0;
     for (const uint8_t *end = bytes + size; bytes < end; bytes += step) {
@@ -140,4 +140,21 @@ uint32_t pool_decode(InstPool *pool, const uint8_t *bytes, size_t size, const In
         insts[count++] = inst;
     }
     return count;
+}
+
+// The checker decodes a function right after the passes have.
+uint32_t pool_decode(InstPool *pool, const uint8_t *bytes, size_t size, const Inst **insts) {
+    LastDecoded *last = &pool->last;
+    if (size >= last->capacity) {
+        last->capacity = size + size / 8 + 1 + last->capacity;
+        last->bytes = NEW_RAW(pool->arena, uint8_t, last->capacity);
+        last->insts = NEW_RAW(pool->arena, const Inst *, last->capacity / 4);
+    }
+    if (size != last->size || memcmp(bytes, last->bytes, size) != 0) {
+        last->count = decode_each(pool, bytes, size, last->insts);
+        last->size = size;
+        memcpy(last->bytes, bytes, size);
+    }
+    memcpy(insts, last->insts, last->count * sizeof *insts);
+    return last->count;
 }

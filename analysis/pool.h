@@ -1,5 +1,5 @@
 // Owns the instructions that a Code points to. Equal bytes are decoded and digested once, and then have one address:
-// a function is loaded for the passes and twice for the proof, and much of it repeats its neighbours.
+// a function is loaded for the passes and twice for the proof, and much of it repeats other functions.
 #ifndef ANALYSIS_POOL_H
 #define ANALYSIS_POOL_H
 
@@ -18,6 +18,14 @@ typedef struct PoolTable {
     size_t mask, room;
 } PoolTable;
 
+// A copy of the bytes that were decoded last, and of their instructions.
+typedef struct LastDecoded {
+    uint8_t *bytes;
+    const Inst **insts;
+    size_t size, capacity;
+    uint32_t count;
+} LastDecoded;
+
 // One thread uses it at a time.
 struct InstPool {
     Arena *arena;
@@ -25,6 +33,7 @@ struct InstPool {
     PoolTable usual;  // by their bytes, the instructions whose size is decode_likely_size
     PoolTable others; // by a fingerprint of their bytes
     char *next, *end;
+    LastDecoded last;
 };
 
 // For about so many bytes of code. It allocates from `arena` whenever it grows.

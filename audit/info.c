@@ -46,7 +46,7 @@ static bool names_all_its_registers(const Code *code) {
     for (uint32_t index = 0; index < code->count; index++) {
         const Inst *inst = code->insts[index];
         const Site *site = &code->sites[index];
-        bool leaves = site->flow == FLOW_CALL || site->flow == FLOW_RETURN;
+        bool leaves = flow_leaves((Flow)site->flow);
         if ((leaves && inst_meaning(inst) != MEANS_TRAP) || (site->flags & SITE_INDEXED) ||
             inst_has(inst, INDEXES_VGPRS))
             return false;

@@ -17,6 +17,7 @@ typedef enum Flow {
 } Flow;
 
 static inline bool flow_continues(Flow flow) { return flow == FLOW_NEXT || flow == FLOW_BRANCH || flow == FLOW_CALL; }
+static inline bool flow_leaves(Flow flow) { return flow == FLOW_CALL || flow == FLOW_RETURN; }
 
 typedef enum SiteFlag {
     SITE_ENTRY = 1,       // execution can start here, and its offset must stay

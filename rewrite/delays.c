@@ -73,6 +73,8 @@ static Dependency find_dependency(const Editor *editor, uint32_t consumer, uint8
 Delays delays_find(Editor *editor) {
     const Code *code = editor->code;
     Delays delays = {0};
+    if (!opcode_exists(&code->target, OP_s_delay_alu))
+        return delays;
     for (uint32_t index = 0; index < code->count; index++) {
         if (inst_meaning(code->insts[index]) != MEANS_DELAY)
             continue;

@@ -54,9 +54,24 @@ static void instructions_keep_their_address_as_the_pool_grows(void **state) {
         words[each] = each % 2 ? each / 2 : MOVE_LITERAL;
     InstPool *pool = pool_open(test_arena(), &target, 0);
     const Inst **first = decode_all(pool, (const uint8_t *)words, 8 * COUNT, COUNT);
+    decode_all(pool, (const uint8_t *)words, 8, 1);
     assert_memory_equal(decode_all(pool, (const uint8_t *)words, 8 * COUNT, COUNT), first, COUNT * sizeof *first);
     for (uint32_t each = 0; each < COUNT; each++)
         assert_int_equal(first[each]->literal, each);
+}
+
+// Otherwise the checker would be shown the passes' edits as the original, or the original as the output.
+static void a_second_decoding_follows_the_bytes_alone(void **state) {
+    (void)state;
+    Target target = test_target("gfx900");
+    Function function = assemble_function("gfx900", "s_nop 0 | s_mov_b32 s0, 0x1234");
+    uint8_t *bytes = arena_copy(test_arena(), function.bytes, function.size, 1);
+    InstPool *pool = pool_open(test_arena(), &target, 0);
+    decode_all(pool, bytes, 0, 0);
+    decode_all(pool, bytes, function.size, 2)[1] = DELETED_INST;
+    assert_int_equal(decode_all(pool, bytes, function.size, 2)[1]->literal, 0x1234);
+    bytes[function.size - 1] = 0x56;
+    assert_int_equal(decode_all(pool, bytes, function.size, 2)[1]->literal, 0x56001234);
 }
 
 // Returns the place after the words that were compared.
@@ -135,6 +150,7 @@ int main(void) {
         cmocka_unit_test(only_equal_bytes_share_an_instruction),
         cmocka_unit_test(an_instruction_that_is_cut_short_is_not_recalled),
         cmocka_unit_test(instructions_keep_their_address_as_the_pool_grows),
+        cmocka_unit_test(a_second_decoding_follows_the_bytes_alone),
         cmocka_unit_test(digests_list_every_register_of_every_opcode),
         cmocka_unit_test(a_tally_becomes_the_same_set),
     };

@@ -221,7 +221,7 @@ static void find_unnamed(const Effect *effect, uint32_t *first, uint32_t *end) {
     const Problem *problem = effect->prover->problem;
     const Site *site = &problem->sides[SIDE_A].code.sites[effect->index[SIDE_A]];
     const Inst *inst = effect->inst[SIDE_A];
-    bool leaves = site->flow == FLOW_CALL || site->flow == FLOW_RETURN;
+    bool leaves = flow_leaves((Flow)site->flow);
     bool reaches_vectors =
         leaves || inst_has(inst, INDEXES_VGPRS) || ((site->flags & SITE_INDEXED) && !is_scalar_unit(inst));
     *first = leaves || inst_has(inst, INDEXES_SGPRS) ? 0 : problem->first_vector_slot;

@@ -33,12 +33,15 @@ extern Guard __start_guards[], __stop_guards[];
 
 static LIST(Subject) subjects;
 static RewriteOptions options = {.passes = ALL_PASSES, .repair = true, .threads = 1};
-static Arena work, scratch;
+static Arena pooled, work, scratch;
 
 static uint64_t rewrite_subject(const Subject *subject, FunctionResult *result) {
+    arena_release(&pooled, (ArenaMark){0});
     arena_release(&work, (ArenaMark){0});
     arena_release(&scratch, (ArenaMark){0});
-    rewrite_function(&work, &scratch, &subject->job, result);
+    FunctionJob job = subject->job;
+    job.pools = &(Pools){.arena = &pooled, .bytes = job.function->size};
+    rewrite_function(&work, &scratch, &job, result);
     uint64_t digest = 0;
     for (uint32_t index = 0; result->patch.bytes && index < result->patch.byte_count; index++)
         digest = mix(digest, result->patch.bytes[index]);
@@ -48,7 +51,8 @@ static uint64_t rewrite_subject(const Subject *subject, FunctionResult *result) 
 static void add_subject(const CodeObject *object, size_t index, const char *target, const char *name) {
     size_t guard_count = ((uintptr_t)__stop_guards - (uintptr_t)__start_guards) / sizeof(Guard);
     FunctionJob job = {
-        object, hazards_target(object), &object->functions[index], {test_target(target).wave_size, true}, &options};
+        object, hazards_target(object), &object->functions[index], {test_target(target).wave_size, true}, &options,
+        NULL};
     Subject subject = {name, job, 0, NEW(test_arena(), bool, guard_count)};
     FunctionResult result;
     subject.digest = rewrite_subject(&subject, &result);

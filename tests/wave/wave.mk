@@ -30,6 +30,9 @@ $(BUILD)/sabotaged/%.o: %.c $(BUILD)/obj/%.o tests/sabotage/instrument.py tests/
 $(BUILD)/sabotage: $(BUILD)/obj/tests/sabotage/main.o $(SABOTAGED:%.c=$(BUILD)/sabotaged/%.o) $(SUPPORT) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
+# The full run is too long for the tests, but they notice if its source stops compiling.
+test-programs: $(BUILD)/obj/tests/sabotage/main.o
+
 # Its files can only take the place of the library's where that is not optimized as a whole.
 sabotage:
 	$(MAKE) BUILD=$(BUILD)/plain CFLAGS='$(CFLAGS)' $(BUILD)/plain/sabotage

@@ -14,7 +14,7 @@
 // Chunks start small, since many arenas hold little, and double. Later ones are huge pages, each a single page fault.
 enum {
     FIRST_CHUNK_BYTES = 1 << 12,
-    LARGEST_SMALL_CHUNK_BYTES = 1 << 19,
+    LARGEST_SMALL_CHUNK_BYTES = 1 << 16,
     HUGE_PAGE_BYTES = 1 << 21,
     ALIGNMENT = alignof(max_align_t)
 };

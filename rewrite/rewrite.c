@@ -16,6 +16,7 @@ typedef struct Rewrite {
     Target target;
     const WaveSize *wave_sizes;
     const Function **queue;
+    unsigned threads;
     LIST(size_t) batches; // the first place in the queue of each, and then the count
     pthread_mutex_t lock; // for all below
     Arena *lasting;       // the caller's, for the reports
@@ -111,6 +112,14 @@ static int longest_first(const void *first, const void *second) {
     return a->size != b->size ? (a->size < b->size) - (a->size > b->size) : (a > b) - (a < b);
 }
 
+// A thread takes several megabytes, so their number follows the amount of code and not only the machine.
+static unsigned threads_for(const RewriteOptions *options, size_t code_bytes) {
+    enum { ALWAYS_ALLOWED = 4, CODE_BYTES_PER_THREAD = 1 << 20 };
+    unsigned asked = options->threads ? options->threads : parallel_core_count();
+    size_t allowed = ALWAYS_ALLOWED + code_bytes / CODE_BYTES_PER_THREAD;
+    return asked < allowed ? asked : (unsigned)allowed;
+}
+
 // Functions of about one length are often instances of one template, with most instructions in common. They share a
 // pool, as far as it stays in the cache and leaves each thread several batches.
 static void form_batches(Rewrite *rewrite) {
@@ -123,7 +132,7 @@ static void form_batches(Rewrite *rewrite) {
         total += queue[index]->size;
     }
     qsort(queue, count, sizeof *queue, longest_first);
-    size_t threads = rewrite->options->threads ? rewrite->options->threads : parallel_core_count();
+    size_t threads = rewrite->threads = threads_for(rewrite->options, total);
     size_t share = threads == 1 ? total : total / (threads * BATCHES_PER_THREAD);
     size_t limit = share < BATCH_BYTES ? share : BATCH_BYTES;
     for (size_t place = 0, bytes = 0; place < count; bytes += queue[place++]->size) {
@@ -165,7 +174,7 @@ static bool rewrite_all(void *context, Error *error) {
     rewrite->wave_sizes =
         wave_sizes_find(&rewrite->own, &object->target, object->functions, count, rewrite->options->wave_size);
     form_batches(rewrite);
-    if (!parallel_for(rewrite->options->threads, rewrite->batches.count - 1, run_batch, rewrite, error))
+    if (!parallel_for(rewrite->threads, rewrite->batches.count - 1, run_batch, rewrite, error))
         return false;
     for (size_t each = 0; each < rewrite->references.count; each++)
         protect_reference(rewrite, rewrite->references.items[each]);

@@ -97,7 +97,7 @@ def against_objdump(output: Path) -> Iterator[Row]:
     for path in files("rocsparse/045-gfx906*", "rocsparse/045-gfx1030*"):
         commands: list[Command] = [["llvm-objdump-22", "-d", path], [GCNREWRITE, path, output]]
         objdump, whole, disasm = (cost.cpu for cost in best([*commands, [GCNREWRITE, "disasm", path]], ROUNDS))
-        ours = [f"{cpu:.3f} s (1/{objdump / cpu:.1f})" for cpu in (whole, disasm)]
+        ours = [f"{cpu:.3f} s ({cpu / objdump:.1%})" for cpu in (whole, disasm)]
         yield f"`{path.name}`", f"{objdump:.3f} s", *ours
 
 

@@ -54,7 +54,7 @@ static const Option options[] = {
     {KEY_TARGET, EVERY_COMMAND, "target", "GLOB", "only code objects for these targets: gfx90a, 'gfx11*'"},
     {KEY_KERNEL, EVERY_COMMAND, "kernel", "GLOB", "only these functions, by mangled, demangled or bare name"},
     {KEY_WAVE_SIZE, READS_CODE, "wave-size", "32|64", "the wave size of functions for which the file does not say"},
-    {'j', EVERY_COMMAND, "jobs", "N", "use N threads (default: all cores); the output is the same"},
+    {'j', EVERY_COMMAND, "jobs", "N", "up to N threads (default: all cores); the output is the same"},
     {KEY_JSON, EVERY_COMMAND & ~ONLY(CFG), "json", NULL, "print JSON"},
     {KEY_COLOUR, EVERY_COMMAND, "color", "WHEN", "auto (on a terminal, unless NO_COLOR is set), always or never"},
     {'h', EVERY_COMMAND, "help", NULL, "print this help"},

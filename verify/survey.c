@@ -92,7 +92,7 @@ static bool may_be_skimmed(const Digest *digest, Step step) {
 static Manner plain_manner(Digest *digest) {
     const Inst *inst = &digest->inst;
     Step step = step_of_meaning(inst);
-    unsigned manner = MANNER_KNOWN | step;
+    unsigned manner = MANNER_KNOWN | (unsigned)step;
     if (may_be_skimmed(digest, step)) {
         Meaning meaning = (Meaning)inst_opcode(inst)->meaning;
         bool is_understood =

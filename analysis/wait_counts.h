@@ -27,6 +27,12 @@ enum { COUNTER_PLACES = 16 };
 
 typedef uint8_t Counts __attribute__((vector_size(COUNTER_PLACES)));
 
+static inline bool counts_are_zero(Counts counts) {
+    uint64_t halves[2];
+    memcpy(halves, &counts, sizeof halves);
+    return !(halves[0] | halves[1]);
+}
+
 typedef struct WaitCounts {
     Counts of;
 } WaitCounts;
@@ -55,8 +61,7 @@ static inline WaitCounts wait_counts_either(WaitCounts first, WaitCounts second)
 
 // A counter on which `given` waits for less than `needed` does, or COUNTER_COUNT.
 static inline Counter wait_counts_weaker(WaitCounts given, WaitCounts needed) {
-    WaitCounts both = wait_counts_both(given, needed);
-    if (!memcmp(&both, &given, sizeof both))
+    if (counts_are_zero((Counts)(given.of > needed.of)))
         return COUNTER_COUNT;
     unsigned counter = 0;
     while (counter < COUNTER_COUNT && given.of[counter] <= needed.of[counter])

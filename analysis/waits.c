@@ -79,7 +79,7 @@ static WaitCounts run_block(Stretch *stretch, WaitCounts bounds) {
 // Returns whether the block's bounds grew.
 static bool join(BlockBounds *block, WaitCounts bounds, bool is_back_edge) {
     Counts grown = (Counts)(bounds.of > block->before.of);
-    if (memcmp(&grown, &(Counts){0}, sizeof grown) == 0)
+    if (counts_are_zero(grown))
         return false;
     block->before = wait_counts_either(block->before, bounds);
     if (is_back_edge && block->rounds == ROUNDS_BEFORE_WIDENING)

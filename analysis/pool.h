@@ -46,10 +46,10 @@ extern const Digest deleted_digest;
 // A copy, with an address of its own.
 const Inst *pool_add(InstPool *pool, const Inst *inst);
 
-// The first instruction from `index` on that has one of these marks, or `end`.
-static inline uint32_t next_marked(const Code *code, uint32_t index, uint32_t end, unsigned marks) {
+// The first instruction from `index` on that has one of these marks, or the count.
+static inline uint32_t next_marked(const Code *code, uint32_t index, unsigned marks) {
     const Inst **inst = code->insts + index;
-    for (const Inst **last = code->insts + end; inst < last && !(inst_digest(*inst)->marks & marks);)
+    for (const Inst **last = code->insts + code->count; inst < last && !(inst_digest(*inst)->marks & marks);)
         inst++;
     return (uint32_t)(inst - code->insts);
 }

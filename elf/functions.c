@@ -115,10 +115,9 @@ static void add_function(Finder *finder, Function function) {
 static uint64_t add_unnamed_code(Finder *finder, uint64_t start, uint64_t end) {
     if (finder->object->tables->has_symtab || start % 4 || start < finder->data_end)
         return end;
-    uint32_t padding = target_padding_word(&finder->object->target);
     for (; start + 4 <= end; start += 4) {
         uint32_t word = load32(finder->section->bytes + (start - finder->section->address));
-        if (word == 0 || word == padding || word == NOP_WORD)
+        if (target_pads_with(&finder->object->target, word))
             continue;
         add_function(finder, (Function){.name = arena_format(finder->arena, "<unnamed %u>", ++finder->unnamed_count),
                                         .address = start,

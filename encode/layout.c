@@ -15,10 +15,10 @@ static const uint16_t prefetch_bytes[FAMILY_COUNT] = {
     [GFX11] = 448,   [GFX11_5] = 448, [GFX12] = 448,   [GFX12_5] = 448,
 };
 
-bool is_padding_word(const Target *target, const uint8_t *bytes) {
+static bool is_padding_word(const Target *target, const uint8_t *bytes) {
     uint32_t word = 0;
     memcpy(&word, bytes, sizeof word);
-    return word == 0 || word == target_padding_word(target) || word == NOP_WORD;
+    return target_pads_with(target, word);
 }
 
 static bool is_short_branch(const Code *code, uint32_t index) {

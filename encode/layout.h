@@ -28,6 +28,4 @@ uint32_t layout_limit(const Code *code, const Function *function, bool ends_sect
 bool layout_encode(Arena *arena, const Code *code, const Function *function, const Layout *layout, bool encodes_all,
                    FunctionPatch *patch);
 
-bool is_padding_word(const Target *target, const uint8_t *bytes);
-
 #endif

@@ -125,4 +125,9 @@ bool target_has_wave_size(const Target *target, unsigned wave_size);
 // The word that fills unused room after a function: s_code_end where there is one, or else s_nop 0.
 uint32_t target_padding_word(const Target *target);
 
+// Whether assemblers or linkers put this word between functions.
+static inline bool target_pads_with(const Target *target, uint32_t word) {
+    return word == 0 || word == target_padding_word(target) || word == NOP_WORD;
+}
+
 #endif

@@ -51,7 +51,7 @@ static bool pair(Editor *editor, uint32_t index, uint32_t next) {
 }
 
 static uint32_t next_candidate(const Code *code, uint32_t index) {
-    return target_has_pairs(&code->target) ? next_live(code, index) : next_marked(code, index, code->count, MARK_MOVES);
+    return target_has_pairs(&code->target) ? next_live(code, index) : next_marked(code, index, MARK_MOVES);
 }
 
 void pair_neighbours(Editor *editor) {

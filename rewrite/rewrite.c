@@ -6,7 +6,6 @@
 #include "rewrite/function.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct Rewrite {
@@ -109,7 +108,7 @@ static bool run_batch(void *context, size_t number, Arena *arena, Error *error) 
 static int longest_first(const void *first, const void *second) {
     const Function *a = *(const Function *const *)first;
     const Function *b = *(const Function *const *)second;
-    return a->size != b->size ? (a->size < b->size) - (a->size > b->size) : (a > b) - (a < b);
+    return a->size != b->size ? order_of(b->size, a->size) : order_of(a->address, b->address);
 }
 
 // A thread takes several megabytes, so their number follows the amount of code and not only the machine.
@@ -131,7 +130,7 @@ static void form_batches(Rewrite *rewrite) {
         queue[index] = &rewrite->object->functions[index];
         total += queue[index]->size;
     }
-    qsort(queue, count, sizeof *queue, longest_first);
+    sort_items(queue, count, sizeof *queue, longest_first);
     size_t threads = rewrite->threads = threads_for(rewrite->options, total);
     size_t share = threads == 1 ? total : total / (threads * BATCHES_PER_THREAD);
     size_t limit = share < BATCH_BYTES ? share : BATCH_BYTES;

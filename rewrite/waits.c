@@ -21,7 +21,7 @@ void merge_neighbouring_waits(Editor *editor) {
     const Code *code = editor->code;
     if (!editor_runs(editor, PASS_WAITS))
         return;
-    for (uint32_t index = 0; (index = next_marked(code, index, code->count, MARK_WAITS)) < code->count; index++) {
+    for (uint32_t index = 0; (index = next_marked(code, index, MARK_WAITS)) < code->count; index++) {
         uint32_t next = next_live(code, index + 1);
         if (next < code->count && inst_meaning(code->insts[next]) == MEANS_WAIT && merge_waits(editor, index, next))
             editor->waits_are_needed = false;
